@@ -1,0 +1,22 @@
+"""Exact similarity search on time series, on a CPU or an NVIDIA GPU."""
+
+from .errors import DeviceError, GpusimError, InputError, MemoryBudgetError
+from .profile.distance import distance_profile, sliding_dot_product
+from .profile.matrix import MatrixProfile, discords, matrix_profile, motifs
+from .runtime.settings import settings
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DeviceError",
+    "GpusimError",
+    "InputError",
+    "MatrixProfile",
+    "MemoryBudgetError",
+    "discords",
+    "distance_profile",
+    "matrix_profile",
+    "motifs",
+    "settings",
+    "sliding_dot_product",
+]

@@ -1,0 +1,77 @@
+"""Checks and conversions of what users pass in."""
+
+import numbers
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+
+MAX_SAMPLES = 2**31 - 2**21  # kernels hold positions, with their padding, in 32 bits
+
+
+def as_series(values: Any, name: str) -> np.ndarray:
+    """A contiguous float64 series in which missing values are NaN. It may be the caller's own memory."""
+    if hasattr(values, "detach"):  # torch; NumPy has no bfloat16
+        values = values.detach().cpu()
+        values = values.double() if values.is_floating_point() else values
+    elif hasattr(values, "__cuda_array_interface__"):  # CuPy
+        values = values.get()
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} has rows of unequal length; pass one flat sequence of numbers") from None
+
+    if array.ndim == 0:
+        raise InputError(f"{name} is a single {type(values).__name__}; pass an array or a list of numbers")
+    if array.ndim != 1:
+        raise InputError(
+            f"{name} has shape {array.shape}, but must have one dimension; "
+            "pass one channel, such as array[0], array[:, 0] or table['column']"
+        )
+    if array.size == 0:
+        raise InputError(f"{name} is empty; pass a series that holds samples")
+    if array.size > MAX_SAMPLES:
+        raise InputError(f"{name} has {array.size:,} samples and the limit is {MAX_SAMPLES:,}; pass it in parts")
+    if array.dtype.kind == "O":
+        array = np.array([_as_sample(value, name) for value in array])
+    if array.dtype.kind == "c":
+        raise InputError(f"{name} holds complex numbers; pass its real part or its magnitude, such as abs({name})")
+    if array.dtype.kind not in "biuf":
+        held = "text" if array.dtype.kind in "SUT" else f"{array.dtype} values"
+        raise InputError(f"{name} holds {held}; convert it to numbers first, such as with {name}.astype(float)")
+
+    array = np.require(array, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
+    return np.where(values.mask, np.nan, array) if hasattr(values, "recordmask") else array  # a masked array
+
+
+def _as_sample(value: Any, name: str) -> float:
+    if isinstance(value, numbers.Real | Decimal | np.bool_):
+        return float(value)
+    if value is None or type(value).__name__ == "NAType":  # pandas.NA, without importing pandas
+        return np.nan
+    held = "text" if isinstance(value, str) else "a value that is not a real number"
+    raise InputError(f"{name} holds {held} ({value!r}); convert it to a number, or to NaN if it is missing")
+
+
+def as_count(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise InputError(f"{name} must be a whole number (an int), not {value!r}")
+    if int(value) < least:
+        raise InputError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def as_radius(value: Any) -> float | None:
+    if value is not None and not (isinstance(value, numbers.Real) and float(value) >= 0):
+        raise InputError(f"radius must be a distance of 0 or more, not {value!r}")
+    return None if value is None else float(value)
+
+
+def require_fit(length: int, what: str, series: np.ndarray, name: str) -> None:
+    if length > len(series):
+        raise InputError(
+            f"the {what} of {length:,} samples is longer than {name}, which has {len(series):,}; "
+            f"use a shorter {what} or a longer series"
+        )

@@ -1,0 +1,1 @@
+"""Matrix profiles, distance profiles, motifs and discords."""

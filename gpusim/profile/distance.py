@@ -1,0 +1,135 @@
+"""One query against every window of a series."""
+
+import math
+from collections.abc import Callable
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from ..inputs import as_count, as_series, require_fit
+from ..kernels import elements, sliding
+from ..kernels.backend import Backend
+from ..kernels.layout import Windows
+from ..kernels.rounding import direct_error
+from ..runtime import tiles
+from ..runtime.devices import choose_backend
+from .series import Series, prepare
+
+_BYTES_PER_TILE_SAMPLE = 120
+
+
+def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: str = "auto") -> np.ndarray:
+    """The dot product of the query with each window of x; NaN where either holds NaN or inf.
+
+    normalize: first bring the query and each window to mean 0 and standard deviation 1.
+    """
+    query, x = as_series(query, "query"), as_series(x, "x")
+    return _by_parts(_normalized_dots if normalize else _dots, query, x, device)
+
+
+def distance_profile(query: Any, x: Any, *, normalize: bool = True, device: str = "auto") -> np.ndarray:
+    """The Euclidean distance from the query to each window of x; inf where either holds NaN or inf."""
+    query, x = as_series(query, "query"), as_series(x, "x")
+    as_count(len(query), "the length of the query", 3)
+
+    def distances(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
+        window = len(query)
+        pattern, series = _prepare_apart(query, part) if normalize else prepare(window, query, part)
+        scores, _ = _scores(backend, pattern, series, window, normalize)
+        scores[series.gaps | pattern.gaps[0]] = np.inf
+        return to_distances(scores, window, normalize, series.scale)
+
+    return _by_parts(distances, query, x, device)
+
+
+def to_distances(scores: np.ndarray, window: int, normalize: bool, scale: float) -> np.ndarray:
+    """Turn the scores of series that were prepared with `scale` into distances, in place."""
+    np.sqrt(scores, out=scores)
+    scores *= math.sqrt(2 * window) if normalize else 1 / scale
+    return scores
+
+
+def _by_parts(
+    compute: Callable[[Backend, np.ndarray, np.ndarray], np.ndarray], query: np.ndarray, x: np.ndarray, device: str
+) -> np.ndarray:
+    """Parts stay in cache, and each has its own level and scale, so a spike slows only its own part."""
+    require_fit(len(query), "query", x, "x")
+    backend = choose_backend(device)  # "auto" is the CPU, which is done before the data would reach a GPU
+    count, size = len(x) - len(query) + 1, max(backend.max_tile, 4 * len(query))
+    out = np.empty(count)
+
+    def compute_part(backend: Backend, part: range, stop: Event) -> np.ndarray:
+        return compute(backend, query, x[part.start : part.stop + len(query) - 1])
+
+    def merge(part: range, values: np.ndarray) -> None:
+        out[part.start : part.stop] = values
+
+    tile_bytes = _BYTES_PER_TILE_SAMPLE * (min(size, count) + len(query))
+    tiles.run(tiles.Job("sliding", tiles.ranges(count, size), count, compute_part, merge, out.nbytes, tile_bytes), backend)
+    return out
+
+
+def _prepare_apart(query: np.ndarray, part: np.ndarray) -> list[Series]:
+    return prepare(len(query), query) + prepare(len(query), part)
+
+
+def _dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
+    pattern, series = _prepare_apart(query, part)
+    operands = backend.upload(pattern.samples[: len(query)]), backend.upload(series.samples[: len(part)])
+    dots = backend.download(sliding.dot(backend, *operands))
+    # Two equal halves, as the product of the scales may not fit in a float.
+    half = math.sqrt(pattern.scale) * math.sqrt(series.scale)
+    half = 2.0 ** math.frexp(half)[1]
+    dots *= 1 / half
+    dots *= half / pattern.scale / series.scale
+    dots[series.gaps | pattern.gaps[0]] = np.nan
+    return dots
+
+
+def _normalized_dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
+    pattern, series = _prepare_apart(query, part)
+    scores, flat = _scores(backend, pattern, series, len(query), normalize=True)
+    dots = np.where(flat, 0.0, len(query) * (1 - scores))
+    dots[series.gaps | pattern.gaps[0]] = np.nan
+    return dots
+
+
+def _scores(
+    backend: Backend, pattern: Series, series: Series, window: int, normalize: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The score of each window, and whether it or the query is flat.
+
+    Scores come from dot products. The few that rounding could have spoilt are then summed directly.
+    """
+    count = len(series.gaps)
+    query, windows = _windows(backend, pattern, 1, window), _windows(backend, series, count, window)
+    first = float(pattern.samples[0])
+    offset, norm = float(backend.download(query.offset)[0]), float(backend.download(query.norm)[0])
+    flat = backend.download(windows.norm == 0)
+    if normalize and norm == 0:
+        return np.where(flat, 0.0, 0.5), np.ones(count, bool)
+
+    samples = series.samples[: count + window - 1]
+    low, high = float(samples.min()), float(samples.max())
+    unit_query = backend.upload((pattern.samples[:window] - first - offset) / (norm or 1))
+    dots = sliding.dot(backend, unit_query, windows.samples[: len(samples)] - (low + high) / 2)
+    errors = sliding.dot_error(window) * (high - low) * math.sqrt(len(samples)), direct_error(window)
+    if normalize:
+        backend.each(elements.normalized_scores, count, dots, windows.norm, *errors, dots)
+    else:
+        backend.each(elements.raw_scores, count, dots, *windows[:3], first, offset, norm, window, *errors, dots)
+
+    scores = backend.download(dots)
+    doubtful = np.flatnonzero(scores < 0)
+    pairs = np.zeros((len(doubtful), 2), np.int32)
+    pairs[:, 1] = doubtful
+    scores[doubtful] = backend.download(backend.scores(query, windows, backend.upload(pairs), window, normalize))
+    return scores, flat
+
+
+def _windows(backend: Backend, series: Series, count: int, window: int) -> Windows:
+    """Windows without their step terms, which only a walk along a diagonal needs."""
+    samples = backend.upload(series.samples)
+    offset, norm = sliding.moments(backend, samples[: count + window - 1], window)
+    return Windows(samples, offset, norm, norm[:0], norm[:0])

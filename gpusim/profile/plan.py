@@ -1,0 +1,91 @@
+"""The planner, for every device: how a join is cut into tiles, and each tile's stride."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.backend import Backend
+from ..kernels.bounds import Frame
+from ..kernels.cpu.survey import PROBES, Probes, pass_rate
+from ..kernels.layout import MAX_STRIDE, PAD
+
+_FEWEST_SEGMENTS = 6  # shorter cores say too little about their windows
+_SURVEY_COST = 4000  # in screened blocks, per sample of the window
+_PLACES = np.random.default_rng(0).random((2, PROBES))
+
+
+class Area(NamedTuple):
+    """The pairs (i, i + d) for i in `rows` and d in `diagonals`, as far as they stay within `columns`."""
+
+    rows: range
+    diagonals: range
+    columns: range
+
+    @property
+    def pairs(self) -> int:
+        def ending_before(row: int) -> int:  # pairs of all rows from `row` on, were there no last row
+            reach = max(self.columns.stop - row - self.diagonals.start, 0)
+            beyond = max(reach - len(self.diagonals), 0)
+            return (reach * (reach + 1) - beyond * (beyond + 1)) // 2
+
+        return ending_before(self.rows.start) - ending_before(self.rows.stop)
+
+
+def tile_shape(backend: Backend, whole: list[Area], window: int, workers: int) -> tuple[int, int]:
+    """Rows and diagonals of a tile: enough tiles to share out, each large enough to repay its set-up."""
+    pairs = sum(area.pairs for area in whole)
+    edge = max(math.isqrt(pairs // (12 * workers)), backend.min_tile, 2 * window)
+    edge = min(edge, backend.max_tile)
+    return _round_up(edge, MAX_STRIDE), _round_up(edge, backend.strip)
+
+
+def cut(whole: Area, height: int, width: int) -> Iterator[Area]:
+    """Tiles by distance from the main diagonal, so that every window soon has some neighbour."""
+    for first in range(whole.diagonals.start, whole.diagonals.stop, width):
+        last = min(first + width, whole.diagonals.stop)
+        end = min(whole.rows.stop, whole.columns.stop - first)
+        for top in range(0, end, height):
+            bottom = min(top + height, end)
+            columns = range(top + first, min(bottom + last - 1, whole.columns.stop))
+            yield Area(range(top, bottom), range(first, last), columns)
+
+
+def choose_stride(
+    backend: Backend, pairs: int, sides: list[tuple[np.ndarray, np.ndarray, Frame]], window: int, normalize: bool
+) -> int:
+    """The cheapest stride, judged from a fixed sample of pairs. Each side is (samples, scores, frame)."""
+    strides = [2**power for power in range(1, MAX_STRIDE.bit_length()) if window >> power > _FEWEST_SEGMENTS]
+    if not strides or pairs < 8 * _SURVEY_COST * window:
+        return 1
+    rows, columns = (
+        Probes(samples, scores, (places * (len(scores) - PAD)).astype(np.int64), window, *frame)
+        for (samples, scores, frame), places in zip(sides, _PLACES, strict=True)
+    )
+    best, least = 1, 1.0  # with stride 1, hardly anything passes that is not an improvement
+    for stride in reversed(strides):
+        if 1 / stride >= least:
+            break
+        cost = 1 / stride + backend.refine_cost * pass_rate(rows, columns, stride, normalize)
+        if cost < least:
+            best, least = stride, cost
+    return best
+
+
+def waves(backend: Backend, diagonals: range, height: int) -> Iterator[np.ndarray]:
+    """A tile's strips in growing batches, each spread over the whole tile.
+
+    Scores improve fastest at first, and taking strips in order would improve them one diagonal at a time.
+    """
+    strips = np.arange(diagonals.start, diagonals.stop, backend.strip)
+    strips = strips[np.argsort(np.arange(len(strips)) * 0.6180339887 % 1)]
+    most = max(backend.wave_cells // (height * backend.strip), 1)
+    size = 1
+    while len(strips):
+        yield np.sort(strips[:size])
+        strips, size = strips[size:], min(3 * size, most)
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple

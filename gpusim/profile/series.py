@@ -1,0 +1,52 @@
+"""Making a series safe for kernels: finite, padded, and far from overflow and underflow."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.layout import PAD
+
+# The largest sample is scaled to about 2**400: sums of its squares fit, with most room left below.
+_TOP_EXPONENT = 400
+_WIDEST_RANGE = 1e250
+
+
+class Series(NamedTuple):
+    samples: np.ndarray  # times `scale`, with gaps filled and PAD + 1 more samples at the end
+    gaps: np.ndarray  # for each window: whether it holds NaN or inf
+    scale: float  # a power of two, so that scaling is exact
+
+
+def prepare(window: int, *series: np.ndarray) -> list[Series]:
+    """Prepare several series on one scale."""
+    filled = [_fill_gaps(values, window) for values in series]
+    largest = max(peak for _, _, peak in filled)
+    scale = 2.0 ** min(_TOP_EXPONENT - math.frexp(largest)[1], 1000)
+    if scale < 1 and any(((values != 0) & (abs(values) < largest / _WIDEST_RANGE)).any() for values, _, _ in filled):
+        raise InputError(
+            f"the largest value, {largest:.3g}, is over {_WIDEST_RANGE:.0e} times the smallest, which float64 cannot "
+            "compare; if it stands for a missing sample, replace it with NaN"
+        )
+    return [Series(padded(values, scale), gaps, scale) for values, gaps, _ in filled]
+
+
+def padded(values: np.ndarray, scale: float = 1.0) -> np.ndarray:
+    samples = np.empty(len(values) + PAD + 1)
+    np.multiply(values, scale, out=samples[: len(values)])
+    samples[len(values) :] = samples[len(values) - 1]
+    return samples
+
+
+def _fill_gaps(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """The series with each gap holding the value before it; the windows with gaps; the largest magnitude."""
+    peak = max(float(values.max()), -float(values.min()))
+    if math.isfinite(peak):
+        return values, np.zeros(len(values) - window + 1, bool), peak
+
+    finite = np.isfinite(values)
+    seen = np.concatenate([[0], np.cumsum(finite)])
+    # Holding a value adds no jump, which would cost the running sums their precision.
+    held = values[finite][np.maximum(seen[1:], 1) - 1] if seen[-1] else np.zeros(len(values))
+    return held, seen[window:] - seen[:-window] < window, float(abs(held).max())

@@ -1,0 +1,1 @@
+"""Where and how work runs: settings, devices and the tile loop."""

@@ -1,0 +1,72 @@
+"""Choosing a back end from a `device=` argument."""
+
+import re
+from functools import cache
+
+from ..errors import DeviceError, InputError
+from ..kernels.backend import Backend
+
+# Below this many pairs of windows, a CPU is done before CUDA has started.
+GPU_WORTHY_PAIRS = 2**34
+
+INSTALL_HINT = (
+    "in the gpusim checkout, run: pip install '.[cuda13]' (or '.[cuda12]' if nvidia-smi shows CUDA 12)"
+)
+
+
+def choose_backend(device: str, pairs: float = 0) -> Backend:
+    """The back end for a job that compares this many pairs of windows."""
+    if device == "auto":
+        if pairs >= GPU_WORTHY_PAIRS and cuda_problem(0) is None:
+            return cuda_backend(0)
+        return cpu_backend()
+    if device == "cpu":
+        return cpu_backend()
+    match = re.fullmatch(r"cuda(?::(\d+))?", device) if isinstance(device, str) else None
+    if not match:
+        raise InputError(f"device must be 'auto', 'cpu', 'cuda' or a GPU's number such as 'cuda:1', not {device!r}")
+    number = int(match[1] or 0)
+    if problem := cuda_problem(number):
+        raise DeviceError(f"device {device!r} cannot be used: {problem}")
+    return cuda_backend(number)
+
+
+@cache
+def cpu_backend() -> Backend:
+    from ..kernels.cpu.backend import CpuBackend
+
+    return CpuBackend()
+
+
+@cache
+def cuda_backend(number: int) -> Backend:
+    from ..kernels.cuda.backend import CudaBackend
+
+    return CudaBackend.open(number)
+
+
+@cache
+def cuda_problem(number: int) -> str | None:
+    """What keeps this GPU from working and how to fix it, or None if it runs our kernels."""
+    try:
+        import cupy
+    except ImportError as error:
+        return f"CuPy is missing ({_first_line(error)}); {INSTALL_HINT}"
+    try:
+        count = cupy.cuda.runtime.getDeviceCount()
+    except Exception as error:  # a missing driver surfaces under many types
+        return (
+            f"no NVIDIA GPU with a working driver was found ({_first_line(error)}); "
+            "check that nvidia-smi lists one, or use device 'cpu'"
+        )
+    if number >= count:
+        return f"this machine has {count} GPU(s), numbered from 0; choose one of those, or use device 'cpu'"
+    try:
+        cuda_backend(number)
+    except Exception as error:  # likewise a missing or mismatched compiler
+        return f"CUDA kernels do not run ({_first_line(error)}); {INSTALL_HINT}"
+    return None
+
+
+def _first_line(error: Exception) -> str:
+    return next((line.strip() for line in str(error).splitlines() if re.search(r"\w", line)), type(error).__name__)

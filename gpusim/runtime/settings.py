@@ -1,0 +1,72 @@
+"""Settings that hold inside a `with` block, for the calling thread or task only."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import cache
+
+from ..errors import InputError
+from ..inputs import as_count
+
+_UNITS = {"": 1, "b": 1} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("kmgt", 1)
+    for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int
+    memory: int  # bytes
+    progress: bool | None  # None: when standard error is a terminal
+
+
+_chosen: ContextVar[Settings | None] = ContextVar("gpusim settings", default=None)
+
+
+def current() -> Settings:
+    return _chosen.get() or _defaults()
+
+
+@contextmanager
+def settings(
+    *, threads: int | None = None, memory: int | str | None = None, progress: bool | None = None
+) -> Iterator[None]:
+    """Change settings for the calls inside a `with` block. Those left out keep their value.
+
+    threads: CPU threads. The default is every CPU that the process may use.
+    memory: host memory that one call may take, in bytes or as "8GB". The default is 80% of RAM.
+    progress: whether long calls show a bar. The default is yes when standard error is a terminal.
+    """
+    chosen = current()
+    if threads is not None:
+        chosen = replace(chosen, threads=as_count(threads, "threads", 1))
+    if memory is not None:
+        chosen = replace(chosen, memory=_as_bytes(memory))
+    if progress is not None:
+        chosen = replace(chosen, progress=bool(progress))
+    token = _chosen.set(chosen)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+@cache
+def _defaults() -> Settings:
+    import psutil
+
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # The total, not what is free just now, so that the same call makes the same plan.
+    return Settings(threads=cpus, memory=int(0.8 * psutil.virtual_memory().total), progress=None)
+
+
+def _as_bytes(size: int | str) -> int:
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]*)\s*", str(size).lower())
+    if not match or match[2] not in _UNITS:
+        raise InputError(f"memory must be a number of bytes or a size such as '8GB' or '512MiB', not {size!r}")
+    return as_count(int(float(match[1]) * _UNITS[match[2]]), "memory", 1)

@@ -1,0 +1,68 @@
+"""The CPU back end."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..layout import Array, Best, Cores, Grid, Levels, Windows
+from . import dot, refine, screen
+from .jit import looped
+
+
+@dataclass
+class CpuBackend:
+    name: str = "cpu"
+    xp: Any = np
+    max_workers: int = sys.maxsize
+    strip: int = screen.STRIP
+    min_tile: int = 2048
+    max_tile: int = 65536
+    wave_cells: int = 2**28
+    refine_cost: float = 12.0
+    longest_direct_query: int = 384
+    queue: int = 8192  # runs in a batch
+
+    def stream(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def upload(self, array: np.ndarray) -> Array:
+        return array
+
+    def download(self, array: Array) -> np.ndarray:
+        return array
+
+    def each(self, step: Callable[..., None], count: int, *arguments: Any) -> None:
+        looped(step)(count, *arguments)
+
+    def screen(
+        self, rows: Cores | Levels, columns: Cores | Levels, row_limits: Array, column_limits: Array,
+        grid: Grid, strips: np.ndarray,
+    ) -> Iterator[Array]:  # fmt: skip
+        runs = np.empty((self.queue + screen.most_runs(grid), 3), np.int32)
+        scratch = np.empty(screen.STRIP + grid.steps, np.int64)
+        piece, pieces = 0, grid.bands * len(strips)
+        while piece < pieces:
+            piece, count = screen.screen(
+                rows, columns, row_limits, column_limits, grid, strips, piece, pieces, scratch, runs
+            )
+            yield runs[:count]
+
+    def refine(
+        self, rows: Windows, columns: Windows, row_best: Best, column_best: Best, runs: Array,
+        window: int, normalize: bool,
+    ) -> None:  # fmt: skip
+        refine.refine(rows, columns, row_best, column_best, runs, window, normalize)
+
+    def scores(self, rows: Windows, columns: Windows, pairs: Array, window: int, normalize: bool) -> Array:
+        out = np.empty(len(pairs))
+        refine.scores(rows, columns, pairs, window, normalize, out)
+        return out
+
+    def dot(self, query: Array, samples: Array) -> Array:
+        out = np.empty(len(samples) - len(query) + 1)
+        dot.dot(query, samples, out)
+        return out

@@ -1,0 +1,50 @@
+"""How CPU kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.extending import register_jitable
+
+# Kernels never allocate. Without reference counts, their helpers inline and their loops vectorise.
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def source_digest(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:12]
+
+
+_DIGEST = source_digest(Path(__file__).parents[1])
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    # numba names cache files after the function, and overlooks edits to callees in other files.
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)  # type: ignore[call-overload]
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return compiled
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Let kernels call a function, inlined."""
+    return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+@cache
+def looped(step: Callable[..., None]) -> Any:
+    """A kernel that calls a per-element step for each element."""
+    helper(step)
+
+    def loop(count: int, *arguments: Any) -> None:
+        for i in range(count):
+            step(i, *arguments)
+
+    loop.__qualname__ = step.__name__
+    return kernel(loop)

@@ -1,0 +1,255 @@
+"""Vectors for numba, as portable LLVM IR.
+
+LLVM splits a vector over whatever registers the CPU has, so one source serves NEON, AVX2 and
+AVX-512. Operators work lane by lane, and spread a scalar operand over all lanes in the vector's
+precision. Nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Vector = Any
+_INT = ir.IntType(32)
+
+
+class VectorType(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(VectorType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(order))(order))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: VectorType) -> Any:
+    if isinstance(kind, VectorType):
+        return value
+    lane = context.cast(builder, value, kind, vector.dtype)
+    one = builder.insert_element(context.get_value_type(vector)(ir.Undefined), lane, _INT(0))
+    return _shuffle(builder, one, one, [0] * vector.lanes)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: VectorType) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), context.get_value_type(vector).as_pointer())
+
+
+def _first_vector(kinds: tuple[Any, ...]) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
+
+
+def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = _first_vector(signature.args)
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_spread(context, builder, value, kind, vector) for value, kind in pairs))
+
+    return lower
+
+
+def _define(symbol: Any, emit: Callable[..., Any], gives_mask: bool = False) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        vector = _first_vector((left, right))
+        return VectorType(types.boolean, vector.lanes) if vector and gives_mask else vector
+
+    type_callable(symbol)(lambda context: typer)
+    for kinds in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+        lower_builtin(symbol, *kinds)(_lanewise(emit))
+
+
+for _symbol in operator.add, operator.iadd:
+    _define(_symbol, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+_define(operator.and_, ir.IRBuilder.and_)
+_define(operator.or_, ir.IRBuilder.or_)
+_define(operator.lt, lambda builder, x, y: builder.fcmp_ordered("<", x, y), gives_mask=True)
+_define(operator.le, lambda builder, x, y: builder.fcmp_ordered("<=", x, y), gives_mask=True)
+_define(operator.gt, lambda builder, x, y: builder.fcmp_ordered(">", x, y), gives_mask=True)
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        kind = values[0].type
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}"
+        signature = ir.FunctionType(kind, [kind] * len(values))
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values)
+
+    return emit
+
+
+def _pick(comparison: str) -> Callable[..., Any]:
+    return _lanewise(lambda builder, x, y: builder.select(builder.fcmp_ordered(comparison, x, y), x, y))
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    vector = VectorType(array.dtype, lanes.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, values[0], values[1], vector), align=1)
+
+    return vector(array, types.intp, lanes), lower
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector), align=1)
+
+    return types.void(array, types.intp, vector), lower
+
+
+@intrinsic
+def at(_: Any, array: Any, index: Any) -> Any:
+    """array[index], without the test for a negative index."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]]))
+
+    return array.dtype(array, types.intp), lower
+
+
+@intrinsic(prefer_literal=True)
+def spread(_: Any, value: Any, lanes: Any) -> Any:
+    vector = VectorType(types.unliteral(value), lanes.literal_value)
+    return vector(value, lanes), lambda context, builder, _, values: _spread(context, builder, values[0], value, vector)
+
+
+@intrinsic(prefer_literal=True)
+def count_from(_: Any, start: Any, lanes: Any) -> Any:
+    """The int64 vector start, start + 1, ..."""
+    vector = VectorType(types.int64, lanes.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        starts = _spread(context, builder, values[0], start, vector)
+        return builder.add(starts, starts.type(list(range(vector.lanes))))
+
+    return vector(start, lanes), lower
+
+
+@intrinsic(prefer_literal=True)
+def first_lanes(_: Any, count: Any, lanes: Any) -> Any:
+    """A mask of the first `count` lanes."""
+    vector = VectorType(types.int64, lanes.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        counts = _spread(context, builder, values[0], count, vector)
+        return builder.icmp_signed("<", counts.type(list(range(vector.lanes))), counts)
+
+    return VectorType(types.boolean, vector.lanes)(count, lanes), lower
+
+
+@intrinsic
+def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
+    """x * y + z, fused where the CPU can."""
+    return _first_vector((x, y, z))(x, y, z), _lanewise(_llvm("fmuladd"))
+
+
+@intrinsic
+def absolute(_: Any, x: Any) -> Any:
+    return x(x), _lanewise(_llvm("fabs"))
+
+
+@intrinsic
+def minimum(_: Any, x: Any, y: Any) -> Any:
+    """Gives y where either is NaN."""
+    return _first_vector((x, y))(x, y), _pick("<")
+
+
+@intrinsic
+def maximum(_: Any, x: Any, y: Any) -> Any:
+    """Gives y where either is NaN."""
+    return _first_vector((x, y))(x, y), _pick(">")
+
+
+@intrinsic
+def neither_nan(_: Any, x: Any, y: Any) -> Any:
+    mask = VectorType(types.boolean, x.lanes)
+    return mask(x, y), _lanewise(lambda builder, x, y: builder.fcmp_ordered("ord", x, y))
+
+
+@intrinsic
+def where(_: Any, mask: Any, x: Any, y: Any) -> Any:
+    vector = _first_vector((x, y))
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = _spread(context, builder, values[1], x, vector)
+        return builder.select(values[0], chosen, _spread(context, builder, values[2], y, vector))
+
+    return vector(mask, x, y), lower
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """An int64 whose bit l is lane l."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), lower
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a word that is not 0."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
+    signature = vector(vector, types.intp, vector.dtype)
+    return signature, lambda _, builder, __, values: builder.insert_element(values[0], values[2], values[1])
+
+
+def _shift(builder: Any, vector: Any, by: int) -> Any:
+    lanes = vector.type.count
+    # x + -0.0 is x for every x, so LLVM may drop the addition in the lanes that are shifted in.
+    return _shuffle(builder, vector.type([-0.0] * lanes), vector, list(range(lanes - by, 2 * lanes - by)))
+
+
+@intrinsic
+def shift_up(_: Any, vector: Any) -> Any:
+    """0, then all lanes but the last."""
+    return vector(vector), _lanewise(lambda builder, x: _shift(builder, x, 1))
+
+
+@intrinsic
+def running_sum(_: Any, vector: Any) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        for level in range(vector.lanes.bit_length() - 1):
+            x = builder.fadd(x, _shift(builder, x, 1 << level))
+        return x
+
+    return vector(vector), _lanewise(emit)
+
+
+@intrinsic
+def spread_last(_: Any, vector: Any) -> Any:
+    return vector(vector), _lanewise(lambda builder, x: _shuffle(builder, x, x, [vector.lanes - 1] * vector.lanes))
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        while (half := x.type.count // 2) > 0:
+            low, high = (_shuffle(builder, x, x, list(range(start, start + half))) for start in (0, half))
+            x = builder.fadd(low, high)
+        return builder.extract_element(x, _INT(0))
+
+    return vector.dtype(vector), _lanewise(emit)

@@ -1,0 +1,72 @@
+"""The arrays that kernels exchange, on any device.
+
+A *score* orders pairs of windows: 1 - correlation when normalising, else the squared distance.
+"""
+
+import sys
+from typing import Any, NamedTuple
+
+Array = Any  # a NumPy or CuPy array
+
+# Entries after the last window, so that vector loads and whole blocks never need a bounds check.
+PAD = 256
+MAX_STRIDE = 64
+
+# Special best scores. NaN marks a window that takes no part. All are finite, so 0 * score is 0.
+UNMATCHED = sys.float_info.max
+SETTLED = -sys.float_info.max  # may be a neighbour, but needs no better neighbour itself
+
+
+class Windows(NamedTuple):
+    """Every window of a series. A step from window i to i + 1 adds df·dg' + dg·df' to a covariance."""
+
+    samples: Array
+    offset: Array  # mean minus first sample: unlike the mean, it keeps its digits on a large level
+    norm: Array  # of the centred window; exactly 0 when the window is flat
+    df: Array
+    dg: Array
+
+    def part(self, start: int, stop: int, window: int) -> "Windows":
+        end = stop + PAD
+        return Windows(self.samples[start : end + window], *(array[start:end] for array in self[1:]))
+
+
+class Best(NamedTuple):
+    """The best neighbour so far of consecutive windows, followed by PAD scores of NaN."""
+
+    score: Array
+    neighbor: Array  # a position in the whole of the other series
+    origin: int  # position of the first of these windows in its own series
+
+
+class Cores(NamedTuple):
+    """float32 terms of the normalised screen, for the block of windows that starts at each position."""
+
+    first: Array  # the centred core's first entry
+    rise: Array  # from one entry to the next
+    opening: Array  # a product of two of these bounds the rounding error of a new covariance
+    df: Array
+    dg: Array
+    drift: Array  # a product of two of these bounds the rounding error of the next DRIFT_STEPS steps
+    norm: Array  # never above the true norm, but for a floor that `drift` pays for
+
+
+class Levels(NamedTuple):
+    """float32 terms of the raw screen: the sum of the segment that starts each block's core."""
+
+    level: Array
+
+
+class Grid(NamedTuple):
+    """How a screen cuts its rows and columns into blocks, and its rows into bands."""
+
+    rows: int
+    columns: int
+    stride: int  # windows in a block
+    segments: int  # entries in a core
+    steps: int  # blocks in a band; every band starts its running sums afresh
+    bridge: int  # passing blocks with at most this many between them are refined as one run
+
+    @property
+    def bands(self) -> int:
+        return -(-self.rows // (self.steps * self.stride))

@@ -1,0 +1,45 @@
+"""Public recordings for tests and benchmarks. They are not ours to ship, so they may be absent."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+FOLDER = Path(os.environ.get("GPUSIM_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+
+
+def table(name):
+    return pd.read_csv(FOLDER / "recordings" / name)
+
+
+def ecg(record):
+    """The first lead of an MIT-BIH record, in ADC units (WFDB format 212 packs two 12-bit samples)."""
+    packed = np.fromfile(FOLDER / f"recordings/mitdb/{record}.dat", np.uint8).reshape(-1, 3).astype(int)
+    lead = packed[:, 0] | (packed[:, 1] & 15) << 8
+    return np.where(lead > 2047, lead - 4096, lead).astype(float)
+
+
+def eeg():
+    from scipy.io import loadmat
+
+    return loadmat(FOLDER / "recordings/eeg_cinc_challenge.mat")["CinC_Challenge"].ravel().astype(float)
+
+
+def _column(name):
+    return pd.read_csv(FOLDER / "recordings" / name, header=None)[0].to_numpy(float, copy=True)
+
+
+def seismic():
+    return _column("seismic_BW_KW1_EHZ.asc.gz")
+
+
+def power():
+    return _column("power_household_gap.csv.gz")
+
+
+def ligo():
+    import h5py
+
+    with h5py.File(FOLDER / "formats/ligo_H1_GW150914.hdf5") as file:
+        return file["strain/Strain"][:]

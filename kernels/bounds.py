@@ -28,7 +28,7 @@ class Frame(NamedTuple):
         level = probe[len(probe) // 2]
         spreads = sorted(abs(value - level) for value in probe if value != level)
         spread = spreads[len(spreads) // 2] if spreads else float(np.ptp(samples))
-        return cls(level, 1 / spread if spread else 1.0)
+        return cls(level, 1 / max(spread, 2.0**-500) if spread else 1.0)  # scaled samples stay finite
 
 
 def make_grid(rows: int, columns: int, window: int, stride: int) -> Grid:

@@ -13,7 +13,7 @@ LARGEST_CORE = 2.0**40
 NORM_FLOOR = 2.0**-56
 
 # A float64 step errs by at most STEP_ERROR times the size of its terms, plus UNDERFLOW.
-STEP_ERROR = 32 * UNIT64
+STEP_ERROR = 64 * UNIT64
 UNDERFLOW = 2.0**-1000
 
 # A score is trusted when its error moves the distance by under a quarter of the promised tolerance:

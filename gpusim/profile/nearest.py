@@ -30,9 +30,7 @@ def measure(backend: Backend, join: Join, neighbors: np.ndarray) -> np.ndarray:
         rows = part.start + np.flatnonzero(neighbors[part.start : part.stop] >= 0)
         pairs = np.empty((len(rows), 2), np.int32)
         pairs[:, 0], pairs[:, 1] = rows, neighbors[rows]
-        found = backend.scores(
-            join.own.windows, join.other.windows, backend.upload(pairs), join.window, join.normalize
-        )
+        found = backend.scores(join.own.windows, join.other.windows, backend.upload(pairs), join.window, join.normalize)
         return rows, backend.download(found)
 
     def merge(part: range, result: tuple[np.ndarray, np.ndarray]) -> None:

@@ -49,9 +49,7 @@ def plant(backend: Backend, join: Join, best: Best, coarse_neighbors: np.ndarray
         runs = _runs_around(join, rows, coarse_neighbors, factor)
         found = start_from(backend, with_padding(unseeded[rows.start : rows.stop]), rows.start)
         windows = join.own.windows.part(rows.start, rows.stop, join.window)
-        backend.refine(
-            windows, join.other.windows, found, offering, backend.upload(runs), join.window, join.normalize
-        )
+        backend.refine(windows, join.other.windows, found, offering, backend.upload(runs), join.window, join.normalize)
         return fetch(backend, found, len(rows))
 
     unseeded = join.own.first_scores(searching=True)

@@ -9,9 +9,7 @@ from ..kernels.backend import Backend
 # Below this many pairs of windows, a CPU is done before CUDA has started.
 GPU_WORTHY_PAIRS = 2**34
 
-INSTALL_HINT = (
-    "in the gpusim checkout, run: pip install '.[cuda13]' (or '.[cuda12]' if nvidia-smi shows CUDA 12)"
-)
+INSTALL_HINT = "in the gpusim checkout, run: pip install '.[cuda13]' (or '.[cuda12]' if nvidia-smi shows CUDA 12)"
 
 
 def choose_backend(device: str, pairs: float = 0) -> Backend:

@@ -1,0 +1,40 @@
+"""`gpusim demo`."""
+
+import time
+from argparse import Namespace
+
+import numpy as np
+
+from .. import matrix_profile
+from .findings import as_text
+
+SAMPLES, WINDOW = 100_000, 200
+MOTIF_STARTS, ANOMALY_START = (12_000, 47_000, 81_000), 64_000
+
+
+def synthetic_recording() -> np.ndarray:
+    """A noisy rhythm of wandering pace, with three copies of one shape and one burst of fast ripples."""
+    random = np.random.default_rng(0)
+    pace = np.interp(np.arange(SAMPLES), np.arange(0, SAMPLES, 50), random.uniform(0.04, 0.09, SAMPLES // 50))
+    phase = pace.cumsum()
+    x = np.sin(phase) + 0.4 * np.sin(2 * phase + 1) + random.normal(0, 0.08, SAMPLES)
+    t = np.linspace(0, 1, WINDOW)
+    for start in MOTIF_STARTS:
+        x[start : start + WINDOW] = 1.5 * np.sin(14 * t**2) + random.normal(0, 0.02, WINDOW)
+    x[ANOMALY_START : ANOMALY_START + WINDOW] += 2 * np.sin(180 * t**1.5) * np.hanning(WINDOW)
+    return x
+
+
+def run(options: Namespace) -> None:
+    x = synthetic_recording()
+    print(f"Synthetic recording (seeded, not real data): {SAMPLES:,} samples, window {WINDOW}")
+    print(f"Planted: a motif at {', '.join(map(str, MOTIF_STARTS))} and an anomaly at {ANOMALY_START}")
+    print("Loading kernels (the first run ever compiles them) ...", flush=True)
+    matrix_profile(x, WINDOW, device=options.device)
+
+    started = time.perf_counter()
+    profile = matrix_profile(x, WINDOW, device=options.device)
+    seconds = time.perf_counter() - started
+    print(f"\nTop motif\n{as_text(profile.motifs(k=1))}")
+    print(f"\nTop discord\n{as_text(profile.discords(k=1))}")
+    print(f"\nExact matrix profile in {seconds:.2f} s on {profile.device}")

@@ -1,0 +1,103 @@
+"""One series from a .npy file or a comma-separated table."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..inputs import as_series
+
+_PEEKED_ROWS = 1000
+
+
+def read_series(path: Path, column: str | None = None) -> np.ndarray:
+    """`column` is a name, or a position from 0. It may be left out where there is no choice."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file; check the path")
+    try:
+        values = _read_npy(path, column) if path.suffix.lower() == ".npy" else _read_csv(path, column)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+    return as_series(values, str(path))
+
+
+def _read_npy(path: Path, column: str | None) -> np.ndarray:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise InputError(f"{path} is not a whole .npy file of numbers ({error}); save it with numpy.save") from None
+    array = np.atleast_2d(array.squeeze())
+    if array.ndim > 2 or len(array) > array.shape[1]:
+        raise InputError(f"{path} has shape {array.shape}; save it as (time,) or (channels, time)")
+    names = [str(number) for number in range(len(array))]
+    return array[_choose(path, column, names, numeric=list(range(len(array))))]
+
+
+def _read_csv(path: Path, column: str | None) -> np.ndarray:
+    top = _parse(path, header=None, dtype=str, nrows=_PEEKED_ROWS)
+    first_row = top.iloc[0].fillna("").str.strip().tolist()
+    for mark, name in (";", "semicolons"), ("\t", "tabs"):
+        if top.iloc[:2].stack().str.contains(mark, na=False).any():
+            raise InputError(f"{path} is separated by {name}; save it with commas between values and decimal points")
+
+    text = top.apply(_is_text)
+    numeric = [place for place in top if 2 * text[place][1:].sum() < max(top[place][1:].count(), 1)]
+    pandas_header = first_row == ["", *map(str, range(len(first_row) - 1))] and len(first_row) > 1
+    has_header = pandas_header or bool(text.iloc[0, numeric or slice(None)].any())
+    names = first_row if has_header else [str(place) for place in top]
+    place = _choose(path, column, names, numeric)
+
+    # In a table of one column, an empty line is how a missing value is saved.
+    table = _parse(path, header=None, names=range(len(names)), skip_blank_lines=len(names) > 1, dtype={place: str})
+    cells = table[place]
+    if len(names) == 1:
+        cells = cells.loc[cells.first_valid_index() if has_header else None : cells.last_valid_index()]
+    cells = cells.iloc[int(has_header) :]
+    try:
+        return cells.to_numpy(object, na_value=np.nan).astype(float)
+    except ValueError:
+        cells = cells.str.strip().replace("", None)
+        if (wrong := _is_text(cells).to_numpy()).any():
+            raise InputError(
+                f"{path}: {cells.iloc[wrong.argmax()]!r}, in data row {wrong.argmax() + 1} of column {names[place]!r}, "
+                "is not a number; the table must start with its header, and a missing value must be empty or NaN"
+            ) from None
+        return pd.to_numeric(cells).to_numpy(float)
+
+
+def _parse(path: Path, **options: Any) -> pd.DataFrame:
+    try:
+        return pd.read_csv(path, skipinitialspace=True, low_memory=False, **options)
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8, or as .npy") from None
+    except pd.errors.EmptyDataError:
+        raise InputError(f"{path} is empty; it should hold one sample on each line") from None
+    except pd.errors.ParserError as error:
+        cause = str(error).split("C error:")[-1].strip()
+        raise InputError(
+            f"{path} is not a plain CSV table ({cause}); it must have no title above its header, "
+            "commas between values, and decimal points"
+        ) from None
+
+
+def _is_text(cells: "pd.Series[Any]") -> "pd.Series[bool]":
+    return cells.notna() & pd.to_numeric(cells, errors="coerce").isna()
+
+
+def _choose(path: Path, column: str | None, names: list[str], numeric: list[int]) -> int:
+    choices = ", ".join(repr(names[place]) for place in (numeric or range(len(names)))[:20])
+    if column is None:
+        if len(names) == 1 or len(numeric) == 1:
+            return numeric[0] if numeric else 0
+        problem = "several columns" if numeric else "no column"
+        raise InputError(f"{path} has {problem} of numbers; choose one with --column: {choices}")
+    if names.count(column) > 1:
+        raise InputError(f"{path} has several columns named {column!r}; give --column a position, counted from 0")
+    if column in names:
+        return names.index(column)
+    if column.isdecimal() and int(column) < len(names):
+        return int(column)
+    raise InputError(f"{path} has no column {column!r}; its first line gives these choices: {choices}")

@@ -1,0 +1,1 @@
+"""CUDA kernels: .cu files run through CuPy, and the per-element steps through numba.cuda."""

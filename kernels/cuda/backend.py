@@ -1,0 +1,139 @@
+"""The CUDA back end: launchers for the .cu files."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from ..layout import Array, Best, Cores, Grid, Levels, Windows
+from ..rounding import DRIFT_STEPS, direct_error, raw_keep
+from ..sliding import moments
+from .sources import HELD, THREADS, Variant
+
+_WARPS = THREADS // 32
+_NO_KEY = 2**64 - 1
+
+
+@dataclass
+class CudaBackend:
+    xp: Any  # CuPy
+    launch_each: Callable[[int, Callable[..., None], int, tuple[Any, ...]], None]
+    number: int
+    name: str
+    max_workers: int = 3  # each with its own stream, so one's launches fill the others' waits for the host
+    strip: int = THREADS * HELD
+    min_tile: int = 2**16
+    max_tile: int = 2**20
+    wave_cells: int = 2**36
+    refine_cost: float = 30.0
+    longest_direct_query: int = 2048
+    queue: int = 2**21  # runs in a batch
+    _kernels: dict[Variant, Any] = field(default_factory=dict, repr=False)
+    # CuPy keeps freed memory apart for each stream, so streams are reused rather than made anew.
+    _idle_streams: SimpleQueue[Any] = field(default_factory=SimpleQueue, repr=False)
+
+    @classmethod
+    def open(cls, number: int) -> "CudaBackend":
+        """The back end for a GPU, once both compilers have been seen to work on it."""
+        import cupy
+
+        from .each import launch
+
+        backend = cls(cupy, launch, number, f"cuda:{number}")
+        with backend.stream():
+            samples = backend.upload(np.arange(8.0))
+            backend.dot(samples[:4], moments(backend, samples, 4)[1])
+        return backend
+
+    @contextmanager
+    def stream(self) -> Iterator[None]:
+        with self.xp.cuda.Device(self.number):
+            try:
+                stream = self._idle_streams.get_nowait()
+            except Empty:
+                stream = self.xp.cuda.Stream(non_blocking=True)
+            try:
+                with stream:
+                    yield
+            finally:
+                stream.synchronize()
+                self._idle_streams.put(stream)
+
+    def upload(self, array: np.ndarray) -> Array:
+        return self.xp.asarray(array, order="C")
+
+    def download(self, array: Array) -> np.ndarray:
+        return self.xp.asnumpy(array)
+
+    def each(self, step: Callable[..., None], count: int, *arguments: Any) -> None:
+        self.launch_each(self.xp.cuda.get_current_stream().ptr, step, count, arguments)
+
+    def screen(
+        self, rows: Cores | Levels, columns: Cores | Levels, row_limits: Array, column_limits: Array,
+        grid: Grid, strips: np.ndarray,
+    ) -> Iterator[Array]:  # fmt: skip
+        normalize = isinstance(rows, Cores)
+        terms = (
+            *rows,
+            row_limits,
+            *columns,
+            column_limits,
+            *([] if normalize else [np.float32(raw_keep(grid.segments))]),
+        )
+        shape = grid.rows, grid.columns, grid.segments, grid.steps, grid.bridge
+        starts = self.upload(strips.astype(np.int32))
+        # One strip of one band always fits, so halving the work that overflows must end.
+        capacity = max(self.queue, self.strip * grid.steps // DRIFT_STEPS)
+        runs = self.xp.empty((capacity, 3), np.int32)
+
+        waiting = [range(grid.bands * len(strips))]
+        while waiting:
+            pieces = waiting.pop()
+            counter = self.xp.zeros(1, np.uint64)
+            self._launch(
+                Variant("screen_strips", normalize, grid.stride), len(pieces),
+                *terms, *shape, starts, len(strips), pieces.start, runs, counter, capacity,
+            )  # fmt: skip
+            count = int(self.download(counter)[0])
+            if count > capacity:
+                waiting += pieces[len(pieces) // 2 :], pieces[: len(pieces) // 2]
+            else:
+                yield runs[:count]
+
+    def refine(
+        self, rows: Windows, columns: Windows, row_best: Best, column_best: Best, runs: Array,
+        window: int, normalize: bool,
+    ) -> None:  # fmt: skip
+        if len(runs) == 0:
+            return
+        row_keys, column_keys = (self.xp.full(len(best.score), _NO_KEY, np.uint64) for best in (row_best, column_best))
+        self._launch(
+            Variant("refine_runs", normalize), -(-len(runs) // _WARPS), *rows, *columns,
+            row_best.score, row_keys, row_best.origin, column_best.score, column_keys, column_best.origin,
+            runs, len(runs), window, direct_error(window),
+        )  # fmt: skip
+        for best, keys in (row_best, row_keys), (column_best, column_keys):
+            blocks = -(-len(keys) // THREADS)
+            self._launch(Variant("accept_offers", normalize), blocks, keys, best.score, best.neighbor, len(keys))
+
+    def scores(self, rows: Windows, columns: Windows, pairs: Array, window: int, normalize: bool) -> Array:
+        out, blocks = self.xp.empty(len(pairs)), -(-len(pairs) // _WARPS)
+        self._launch(Variant("score_pairs", normalize), blocks, *rows, *columns, pairs, len(pairs), window, out)
+        return out
+
+    def dot(self, query: Array, samples: Array) -> Array:
+        out = self.xp.empty(len(samples) - len(query) + 1)
+        self._launch(Variant("sliding_dot"), -(-len(out) // self.strip), query, len(query), samples, out, len(out))
+        return out
+
+    def _launch(self, variant: Variant, blocks: int, *arguments: Any) -> None:
+        if blocks == 0:
+            return
+        if variant not in self._kernels:
+            self._kernels[variant] = self.xp.RawKernel(variant.code, variant.name, variant.options)
+        # CuPy would pass a Python int as a long long, and checks nothing.
+        arguments = tuple(np.int32(value) if isinstance(value, int) else value for value in arguments)
+        self._kernels[variant]((blocks,), (THREADS,), arguments)

@@ -1,0 +1,113 @@
+"""The part of CuPy that gpusim uses. Like CuPy's, these arrays do not mix with NumPy's."""
+
+import threading
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import numpy as np
+
+from .build import Kernel
+
+
+def unwrap(value):
+    if isinstance(value, np.ndarray):
+        raise TypeError("a host array was used on the device")
+    return value.memory if isinstance(value, DeviceArray) else value
+
+
+def _on_device(function):
+    def call(*arguments, **options):
+        get_current_stream()
+        return DeviceArray(function(*map(unwrap, arguments), **options))
+
+    return call
+
+
+class DeviceArray:
+    __array_ufunc__ = None
+
+    def __init__(self, memory):
+        self.memory = memory
+
+    def __array__(self, *arguments, **options):
+        raise TypeError("a device array was used on the host")
+
+    def __len__(self):
+        return len(self.memory)
+
+    def __getitem__(self, key):
+        return DeviceArray(self.memory[key])
+
+    def __setitem__(self, key, value):
+        self.memory[key] = unwrap(value)
+
+    __sub__ = _on_device(np.subtract)
+    __imul__ = _on_device(np.multiply)
+    __eq__ = _on_device(np.equal)
+    conj = _on_device(np.conj)
+    ravel = _on_device(np.ravel)
+
+
+def asarray(array, order):
+    get_current_stream()
+    assert isinstance(array, np.ndarray)
+    return DeviceArray(array.copy(order))
+
+
+def asnumpy(array):
+    get_current_stream()
+    return array.memory.copy()
+
+
+@_on_device
+def empty(shape, dtype=float):
+    """Filled with a value that spoils any result that reads it."""
+    return np.full(shape, np.nan if np.dtype(dtype).kind == "f" else -(2**30), dtype)
+
+
+def _quietly(function):
+    return _on_device(np.errstate(all="ignore")(function))
+
+
+zeros, full = _on_device(np.zeros), _on_device(np.full)
+add, fmax, sqrt = _quietly(np.add), _quietly(np.fmax), _quietly(np.sqrt)
+fft = SimpleNamespace(rfft=_on_device(np.fft.rfft), irfft=_on_device(np.fft.irfft))
+
+_thread = threading.local()
+
+
+class Stream:
+    ptr = 0
+
+    def __init__(self, non_blocking):
+        pass
+
+    def __enter__(self):
+        self.outer, _thread.stream = getattr(_thread, "stream", None), self
+
+    def __exit__(self, *error):
+        _thread.stream = self.outer
+
+    def synchronize(self):
+        """Emulated launches are complete when they return."""
+
+
+def get_current_stream():
+    assert getattr(_thread, "stream", None), "the device was used outside backend.stream()"
+    return _thread.stream
+
+
+cuda = SimpleNamespace(Device=nullcontext, Stream=Stream, get_current_stream=get_current_stream)
+
+
+class RawKernel:
+    checked = False  # look for races and overruns too, at many times the cost
+
+    def __init__(self, code, name, options):
+        self.source, self.built = (code, name, options), {}
+
+    def __call__(self, grid, block, arguments):
+        get_current_stream()
+        if self.checked not in self.built:
+            self.built[self.checked] = Kernel(*self.source, self.checked)
+        self.built[self.checked](grid, block, [unwrap(value) for value in arguments])

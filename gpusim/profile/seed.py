@@ -14,7 +14,7 @@ from .join import BYTES_PER_TILE_WINDOW, Join, Side, with_padding
 from .series import Series, padded
 from .sweep import fetch, keep_better, start_from
 
-_COARSE_WINDOW = 32
+_COARSE_WINDOW = 16
 _LEAST_FACTOR = 4
 _SHIFTS = 8  # diagonals tried on each side of a coarse match
 

@@ -22,7 +22,7 @@ class CpuBackend:
     min_tile: int = 2048
     max_tile: int = 65536
     wave_cells: int = 2**28
-    refine_cost: float = 12.0
+    refine_cost: float = 22.0
     longest_direct_query: int = 384
     queue: int = 8192  # runs in a batch
 
@@ -43,11 +43,11 @@ class CpuBackend:
         grid: Grid, strips: np.ndarray,
     ) -> Iterator[Array]:  # fmt: skip
         runs = np.empty((self.queue + screen.most_runs(grid), 3), np.int32)
-        scratch = np.empty(screen.STRIP + grid.steps, np.int64)
+        scratch = np.empty((2, grid.steps), np.int64), np.empty(screen.LANES, np.int64)
         piece, pieces = 0, grid.bands * len(strips)
         while piece < pieces:
             piece, count = screen.screen(
-                rows, columns, row_limits, column_limits, grid, strips, piece, pieces, scratch, runs
+                rows, columns, row_limits, column_limits, grid, strips, piece, pieces, *scratch, runs
             )
             yield runs[:count]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import register_jitable
 
 # Kernels never allocate. Without reference counts, their helpers inline and their loops vectorise.
@@ -22,11 +23,17 @@ def source_digest(folder: Path) -> str:
 _DIGEST = source_digest(Path(__file__).parents[1])
 
 
+def has_wide_vectors() -> bool:
+    """Whether numba compiles for AVX-512. It keys its cache on the same features."""
+    features = numba.config.CPU_FEATURES
+    return "+avx512f" in (get_host_cpu_features() if features is None else features)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     # numba names cache files after the function, and overlooks edits to callees in other files.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)  # type: ignore[call-overload]
+    compiled: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return compiled

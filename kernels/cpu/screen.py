@@ -1,4 +1,8 @@
-"""The float32 screen. Each lane follows one diagonal; a strip's running sums stay in registers."""
+"""The float32 screen. Each lane follows one diagonal, and the running sums stay in registers.
+
+Loading columns is what takes the time, so each load serves two rows, LANES apart. The upper row meets
+the columns on the far half of a strip's diagonals, and the lower row on the near half.
+"""
 
 from typing import Any
 
@@ -7,63 +11,88 @@ from numba.extending import overload
 
 from ..layout import Array, Cores, Grid, Levels
 from ..rounding import DRIFT_STEPS, raw_keep
-from .jit import OPTIONS, helper, kernel
-from .simd import at, bits, fma, load, lowest_bit, maximum, minimum, spread
+from .jit import OPTIONS, has_wide_vectors, helper, kernel
+from .simd import Vector, at, bits, fma, load, lowest_bit, maximum, minimum, spread
 
-STRIP = 64  # one bit each in a word
+LANES = 64 if has_wide_vectors() else 32  # as many as leave two sums in registers; one bit each in a word
+STRIP = 2 * LANES
 
 helper(raw_keep)
 
 
-def _scan_cores(
-    rows: Any, columns: Any, row_limits: Array, column_limits: Array, grid: Grid, i: int, j: int, passed: Array
-) -> None:
-    # `bound` never falls below the true covariance: each rounding error is added before it happens.
-    row_entry, column_entry = at(rows.first, i), load(columns.first, j, STRIP)
-    bound = column_entry * row_entry
-    for k in range(grid.segments - 1):
-        row_entry += at(rows.rise, i + k * grid.stride)
-        column_entry += load(columns.rise, j + k * grid.stride, STRIP)
-        bound = fma(row_entry, column_entry, bound)
-    bound = minimum(fma(at(rows.opening, i), load(columns.opening, j, STRIP), bound), np.inf)
+@helper
+def _step_cores(
+    rows: Cores, limits: Array, i: int, bound: Vector, limit: Vector, norm: Vector, df: Vector, dg: Vector
+) -> tuple[int, Vector]:
+    row_limit = at(limits, i)
+    passed = bits(bound > minimum(row_limit, limit) * norm * at(rows.norm, i))
+    return passed if row_limit == row_limit else 0, fma(at(rows.dg, i), df, fma(at(rows.df, i), dg, bound))
 
-    for step in range(len(passed)):
+
+def _scan_cores(
+    rows: Any, columns: Any, row_limits: Array, column_limits: Array, grid: Grid, i: int, j: int, steps: int, passed: Array
+) -> None:
+    # The sums never fall below the true covariance: each rounding error is added before it happens.
+    upper_entry, lower_entry, entry = at(rows.first, i), at(rows.first, i + LANES), load(columns.first, j, LANES)
+    upper, lower = entry * upper_entry, entry * lower_entry
+    for k in range(grid.segments - 1):
+        upper_entry += at(rows.rise, i + k * grid.stride)
+        lower_entry += at(rows.rise, i + k * grid.stride + LANES)
+        entry += load(columns.rise, j + k * grid.stride, LANES)
+        upper, lower = fma(upper_entry, entry, upper), fma(lower_entry, entry, lower)
+    error = load(columns.opening, j, LANES)
+    upper = minimum(fma(at(rows.opening, i), error, upper), np.inf)  # an overflow may have left NaN
+    lower = minimum(fma(at(rows.opening, i + LANES), error, lower), np.inf)
+
+    for step in range(steps):
         if step % DRIFT_STEPS == 0:
-            bound = fma(at(rows.drift, i), load(columns.drift, j, STRIP), bound)
-        row_limit = at(row_limits, i)
-        limit = minimum(row_limit, load(column_limits, j, STRIP))
-        word = bits(bound > limit * load(columns.norm, j, STRIP) * at(rows.norm, i))
-        passed[step] = word if row_limit == row_limit else 0
-        bound = fma(at(rows.df, i), load(columns.dg, j, STRIP), bound)
-        bound = fma(at(rows.dg, i), load(columns.df, j, STRIP), bound)
+            error = load(columns.drift, j, LANES)
+            upper, lower = fma(at(rows.drift, i), error, upper), fma(at(rows.drift, i + LANES), error, lower)
+        limit, norm = load(column_limits, j, LANES), load(columns.norm, j, LANES)
+        df, dg = load(columns.df, j, LANES), load(columns.dg, j, LANES)
+        passed[0, step], upper = _step_cores(rows, row_limits, i, upper, limit, norm, df, dg)
+        passed[1, step], lower = _step_cores(rows, row_limits, i + LANES, lower, limit, norm, df, dg)
         i += grid.stride
         j += grid.stride
 
 
-def _scan_levels(
-    rows: Any, columns: Any, row_limits: Array, column_limits: Array, grid: Grid, i: int, j: int, passed: Array
-) -> None:
-    # `bound` never exceeds the squared distance: squares enter discounted and leave in full.
-    keep, span = raw_keep(grid.segments), grid.segments * grid.stride
-    bound = spread(np.float32(0), STRIP)
-    for k in range(grid.segments):
-        entering = load(columns.level, j + k * grid.stride, STRIP) - at(rows.level, i + k * grid.stride)
-        bound = fma(entering * keep, entering, bound)
+@helper
+def _enter(bound: Vector, apart: Vector, keep: float) -> Vector:
+    return fma(apart * keep, apart, bound)
 
-    for step in range(len(passed)):
-        row_limit = at(row_limits, i)
-        word = bits(bound < maximum(row_limit, load(column_limits, j, STRIP)))
-        passed[step] = word if row_limit == row_limit else 0
-        leaving = load(columns.level, j, STRIP) - at(rows.level, i)
-        bound = fma(leaving * -1.0, leaving, bound)
-        entering = load(columns.level, j + span, STRIP) - at(rows.level, i + span)
-        bound = fma(entering * keep, entering, bound)
+
+@helper
+def _step_levels(
+    rows: Levels, limits: Array, i: int, span: int, keep: float, bound: Vector, limit: Vector, old: Vector, new: Vector
+) -> tuple[int, Vector]:
+    row_limit = at(limits, i)
+    passed = bits(bound < maximum(row_limit, limit))
+    bound = _enter(_enter(bound, old - at(rows.level, i), -1.0), new - at(rows.level, i + span), keep)
+    return passed if row_limit == row_limit else 0, bound
+
+
+def _scan_levels(
+    rows: Any, columns: Any, row_limits: Array, column_limits: Array, grid: Grid, i: int, j: int, steps: int, passed: Array
+) -> None:
+    # The sums never exceed the squared distance: squares enter discounted and leave in full.
+    keep, span = raw_keep(grid.segments), grid.segments * grid.stride
+    upper = lower = spread(np.float32(0), LANES)
+    for k in range(grid.segments):
+        new = load(columns.level, j + k * grid.stride, LANES)
+        upper = _enter(upper, new - at(rows.level, i + k * grid.stride), keep)
+        lower = _enter(lower, new - at(rows.level, i + k * grid.stride + LANES), keep)
+
+    for step in range(steps):
+        limit = load(column_limits, j, LANES)
+        old, new = load(columns.level, j, LANES), load(columns.level, j + span, LANES)
+        passed[0, step], upper = _step_levels(rows, row_limits, i, span, keep, upper, limit, old, new)
+        passed[1, step], lower = _step_levels(rows, row_limits, i + LANES, span, keep, lower, limit, old, new)
         i += grid.stride
         j += grid.stride
 
 
 def _scan(*arguments: Any) -> None:
-    """Set bit l of passed[t] where the block at (i, j + l), moved t steps on, passes."""
+    """Set bit l of passed[r, t] where the block at (i + r * LANES, j + l), moved t steps on, passes."""
 
 
 @overload(_scan, jit_options=OPTIONS, strict=False)
@@ -97,26 +126,29 @@ def _append_runs(passed: Array, grid: Grid, i: int, j: int, open_runs: Array, ru
 @helper
 def most_runs(grid: Grid) -> int:
     """How many runs one strip can give in one band."""
-    return STRIP * (grid.steps // (grid.bridge + 2) + 1)
+    return 3 * LANES * (grid.steps // (grid.bridge + 2) + 1)
 
 
 @kernel
 def screen(
     rows: Cores | Levels, columns: Cores | Levels, row_limits: Array, column_limits: Array, grid: Grid,
-    strips: Array, piece: int, pieces: int, scratch: Array, runs: Array,
-) -> tuple[int, int]:  # fmt: skip
+    strips: Array, piece: int, pieces: int, passed: Array, open_runs: Array, runs: Array,
+) -> tuple[int, int]:
     """Screen one strip of one band after another, from `piece` on, while `runs` has room for the worst.
 
-    Returns the next piece and the number of runs. `scratch` holds STRIP + grid.steps words.
+    Returns the next piece and the number of runs. `passed` (2, steps) and `open_runs` (LANES) are scratch.
     """
     count = 0
     while piece < pieces and count + most_runs(grid) <= len(runs):
         i = piece // len(strips) * grid.steps * grid.stride
-        j = i + strips[piece % len(strips)]
-        steps = min(grid.steps, -(-min(grid.rows - i, grid.columns - j) // grid.stride))
-        if steps > 0:
-            passed = scratch[STRIP : STRIP + steps]
-            _scan(rows, columns, row_limits, column_limits, grid, i, j, passed)
-            count = _append_runs(passed, grid, i, j, scratch, runs, count)
+        # No lower row comes as high as the first LANES rows, so there an upper row does the near half too.
+        for near in range(1 if i else 2):
+            j = i + strips[piece % len(strips)] + (0 if near else LANES)
+            height = min(LANES if near else grid.steps * grid.stride, grid.rows - i, grid.columns - j)
+            steps = -(-height // grid.stride)
+            if steps > 0:
+                _scan(rows, columns, row_limits, column_limits, grid, i, j, steps, passed)
+                for row in range(1 if near else 2):
+                    count = _append_runs(passed[row, :steps], grid, i + row * LANES, j, open_runs, runs, count)
         piece += 1
     return piece, count

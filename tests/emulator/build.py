@@ -34,7 +34,7 @@ class KernelFault(Exception):
 
 
 def _compile(code, flags, suffix):
-    ingredients = code + repr(flags) + (HERE / "cuda.h").read_text()
+    ingredients = code + repr([*_FLAGS, *flags]) + (HERE / "cuda.h").read_text()
     target = HERE / "build" / (hashlib.sha256(ingredients.encode()).hexdigest()[:16] + suffix)
     if not target.exists():
         target.parent.mkdir(exist_ok=True)

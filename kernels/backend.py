@@ -18,6 +18,7 @@ class Backend(Protocol):
     max_tile: int
     wave_cells: int  # pairs to screen between two looks at the interrupt flag
     refine_cost: float  # of refining a pair, in screened blocks
+    screens_in_float64: bool  # where float32 cannot tell the pairs apart
     longest_direct_query: int  # longer queries are faster by FFT
 
     def stream(self) -> AbstractContextManager[object]:

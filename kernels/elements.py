@@ -10,10 +10,10 @@ from .rounding import (
     LARGEST_CORE,
     NORM_FLOOR,
     SMALLEST_CORE,
+    TILT,
     TRUST_NORMALIZED,
     TRUST_RAW,
     UNDERFLOW,
-    UNIT32,
 )
 
 
@@ -24,6 +24,12 @@ def moments(item: int, x: Array, stride: int, inverse: Array, offset: Array, nor
     no spike is subtracted from a sum, and all terms are differences, so no level costs digits.
     `inverse[k]` is 1 / k, for k up to `length`.
     """
+
+    def add(total: float, lost: float, value: float) -> tuple[float, float]:
+        grown = total + value
+        added = grown - total
+        return grown, lost + ((total - (grown - added)) + (value - added))  # what rounding dropped, exactly
+
     length = len(inverse) - 1
     base = item // stride * length * stride + item % stride
     count = min(length, (len(norm) - base + stride - 1) // stride)
@@ -31,7 +37,7 @@ def moments(item: int, x: Array, stride: int, inverse: Array, offset: Array, nor
         return
     pivot = x[base + (length - 1) * stride]
 
-    total = lost = squares = 0.0
+    total = lost = squares = lost_squares = 0.0
     last_varied = -1
     for size in range(length):
         t = length - 1 - size
@@ -39,35 +45,31 @@ def moments(item: int, x: Array, stride: int, inverse: Array, offset: Array, nor
         value = x[i] - pivot
         if value != 0 and last_varied < 0:
             last_varied = t
-        squares += (value - (total + lost) * inverse[size]) ** 2 * (size * inverse[size + 1])
-        grown = total + value
-        added = grown - total
-        lost += (total - (grown - added)) + (value - added)
-        total = grown
+        square = (value - (total + lost) * inverse[size]) ** 2 * (size * inverse[size + 1])
+        squares, lost_squares = add(squares, lost_squares, square)
+        total, lost = add(total, lost, value)
         if t < count:
-            offset[i], norm[i] = total + lost, squares
+            offset[i], norm[i] = total + lost, squares + lost_squares
 
-    total = lost = squares = 0.0
+    total = lost = squares = lost_squares = 0.0
     for t in range(count):
         i = base + t * stride
         apart = offset[i] * inverse[length - t] - (total + lost) * inverse[t]
-        joined = norm[i] + squares + apart * apart * (t * (length - t) * inverse[length])
+        joined = norm[i] + (squares + lost_squares) + apart * apart * (t * (length - t) * inverse[length])
         offset[i] = (offset[i] + (total + lost)) * inverse[length] - (x[i] - pivot)
         norm[i] = math.sqrt(joined)
         if joined < 2.0**-900 and t <= last_varied:  # the squares underflowed
-            joined = 0.0
+            joined = rest = 0.0
             for k in range(length):
-                joined += ((x[i + k * stride] - x[i] - offset[i]) * 2.0**600) ** 2
-            norm[i] = math.sqrt(joined) * 2.0**-600
+                joined, rest = add(joined, rest, ((x[i + k * stride] - x[i] - offset[i]) * 2.0**600) ** 2)
+            norm[i] = math.sqrt(joined + rest) * 2.0**-600
         if t + 1 < count:
             value = x[i + length * stride] - pivot
             if value != 0:
                 last_varied = length
-            squares += (value - (total + lost) * inverse[t]) ** 2 * (t * inverse[t + 1])
-            grown = total + value
-            added = grown - total
-            lost += (total - (grown - added)) + (value - added)
-            total = grown
+            square = (value - (total + lost) * inverse[t]) ** 2 * (t * inverse[t + 1])
+            squares, lost_squares = add(squares, lost_squares, square)
+            total, lost = add(total, lost, value)
 
 
 def step_terms(
@@ -84,21 +86,38 @@ def distance_to_level(i: int, x: Array, offset: Array, norm: Array, level: float
 
 
 def core_terms(
-    i: int, offset: Array, norm: Array, df: Array, dg: Array, reach: Array, scale: float, root_stride: float,
-    opening_error: float, first32: Array, opening32: Array, df32: Array, dg32: Array, norm32: Array,
+    i: int,
+    offset: Array,
+    norm: Array,
+    df: Array,
+    dg: Array,
+    reach: Array,
+    scale: float,
+    root_stride: float,
+    unit: float,
+    shrink: float,
+    opening_error: float,
+    first: Array,
+    opening: Array,
+    rounded_df: Array,
+    rounded_dg: Array,
+    low_norm: Array,
     weight: Array,
-) -> None:  # fmt: skip
-    """Round a core's terms to float32, and weigh the rounding error that its step can cause."""
+) -> None:
+    """Round a core's terms for the screen, and weigh the error that its step can cause there."""
+    length = norm[i] * scale
     blur = reach[i] * scale * root_stride * 2.0**-50  # the error of the segment sums themselves
-    size = norm[i] * scale + 16 / UNIT32 * blur + SMALLEST_CORE
+    if blur <= TILT * length:
+        blur = 0.0
+    size = length + 16 / unit * blur + SMALLEST_CORE
     f, g = df[i] * scale, dg[i] * scale
     if not max(size, abs(f), abs(g)) < LARGEST_CORE:
         size, f, g = math.inf, 0.0, 0.0  # every block after this one passes, to the end of its band
-    first32[i] = -offset[i] * scale
-    opening32[i] = size * opening_error
-    df32[i], dg32[i] = f, g
-    norm32[i] = min(max((norm[i] * scale - blur) * (1 - 8 * UNIT32), NORM_FLOOR), LARGEST_CORE)
-    weight[i] = 1.02 * UNIT32 * (4 * size * size + 8 * f * f + 2 * g * g)
+    first[i] = -offset[i] * scale
+    opening[i] = size * opening_error
+    rounded_df[i], rounded_dg[i] = f, g
+    low_norm[i] = min(max((length - blur) * shrink, NORM_FLOOR), LARGEST_CORE)
+    weight[i] = 1.02 * unit * (4 * size * size + 8 * f * f + 2 * g * g)
 
 
 def rises(i: int, entry: Array, next_entry: Array, scale: float, rise: Array) -> None:
@@ -109,33 +128,31 @@ def levels(i: int, sums: Array, scale: float, level: Array) -> None:
     level[i] = min(max(sums[i] * scale, -LARGEST_CORE), LARGEST_CORE)  # clipping only shortens distances
 
 
-def normalized_room(i: int, score: Array, norm: Array, unit: float, room: Array) -> None:
+def normalized_room(i: int, bar: Array, norm: Array, scale: float, room: Array) -> None:
     """The squared part of window i that a better neighbour may leave unexplained."""
-    best = score[i]
-    value = best * (2 - best) * (norm[i] * unit) ** 2 * (1 + 16 * UNIT32) + 2.0**-120
-    if best >= 1:
+    value = bar[i] * (2 - bar[i]) * (norm[i] * scale) ** 2 * (1 + 2.0**-20) + 2.0**-120
+    if bar[i] >= 1:
         value = math.inf
-    if best == SETTLED:
+    if bar[i] == SETTLED:
         value = -1.0
     room[i] = value
 
 
-def cosine_limits(i: int, room: Array, norm: Array, limit: Array) -> None:
+def cosine_limits(i: int, room: Array, norm: Array, unit: float, limit: Array) -> None:
     """The cosine with core i that a partner's core must exceed."""
-    left = 1 - room[i] * 1.0 / (norm[i] * 1.0) ** 2
-    value = math.sqrt(abs(left)) * (1 - 8 * UNIT32)
-    if left <= 0:
-        value = -math.inf
+    sine_squared = room[i] * 1.0 / (norm[i] * 1.0) ** 2  # * 1.0 widens to float64
+    cosine = math.sqrt(abs(1 - sine_squared)) * (1 - 8 * unit) - 2.1 * TILT * math.sqrt(abs(sine_squared))
+    if sine_squared >= 1 or cosine <= 0:
+        cosine = -math.inf
     if room[i] < 0:
-        value = math.inf
-    limit[i] = value
+        cosine = math.inf
+    limit[i] = cosine
 
 
-def raw_room(i: int, score: Array, reach: Array, unit: float, room: Array) -> None:
-    """The squared distance between float32 levels that a better neighbour of window i stays under."""
-    best = score[i]
-    value = ((math.sqrt(abs(best)) + 3 * UNIT32 * reach[i]) * unit) ** 2 * (1 + 16 * UNIT32) + 2.0**-100
-    if best == SETTLED:
+def raw_room(i: int, bar: Array, reach: Array, scale: float, unit: float, room: Array) -> None:
+    """The squared distance between rounded levels that a better neighbour of window i stays under."""
+    value = ((math.sqrt(abs(bar[i])) + 3 * unit * reach[i]) * scale) ** 2 * (1 + 16 * unit) + 2.0**-100
+    if bar[i] == SETTLED:
         value = -math.inf
     room[i] = value
 

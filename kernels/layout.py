@@ -1,6 +1,7 @@
 """The arrays that kernels exchange, on any device.
 
 A *score* orders pairs of windows: 1 - correlation when normalising, else the squared distance.
+A window's *bar* is the score that a pair must get under to replace its neighbour.
 """
 
 import sys
@@ -12,7 +13,7 @@ Array = Any  # a NumPy or CuPy array
 PAD = 256
 MAX_STRIDE = 64
 
-# Special best scores. NaN marks a window that takes no part. All are finite, so 0 * score is 0.
+# Special bars. NaN marks a window that takes no part. All are finite, so 0 * bar is 0.
 UNMATCHED = sys.float_info.max
 SETTLED = -sys.float_info.max  # may be a neighbour, but needs no better neighbour itself
 
@@ -32,15 +33,15 @@ class Windows(NamedTuple):
 
 
 class Best(NamedTuple):
-    """The best neighbour so far of consecutive windows, followed by PAD scores of NaN."""
+    """The best neighbour so far of consecutive windows, followed by PAD bars of NaN."""
 
-    score: Array
+    bar: Array
     neighbor: Array  # a position in the whole of the other series
     origin: int  # position of the first of these windows in its own series
 
 
 class Cores(NamedTuple):
-    """float32 terms of the normalised screen, for the block of windows that starts at each position."""
+    """Rounded terms of the normalised screen, for the block of windows that starts at each position."""
 
     first: Array  # the centred core's first entry
     rise: Array  # from one entry to the next
@@ -52,7 +53,7 @@ class Cores(NamedTuple):
 
 
 class Levels(NamedTuple):
-    """float32 terms of the raw screen: the sum of the segment that starts each block's core."""
+    """Rounded terms of the raw screen: the sum of the segment that starts each block's core."""
 
     level: Array
 
@@ -66,6 +67,7 @@ class Grid(NamedTuple):
     segments: int  # entries in a core
     steps: int  # blocks in a band; every band starts its running sums afresh
     bridge: int  # passing blocks with at most this many between them are refined as one run
+    keep: float  # the share of each square that the raw screen adds; the rest pays for its rounding
 
     @property
     def bands(self) -> int:

@@ -1,7 +1,12 @@
 """Constants of the rounding-error bounds. docs/exactness.md derives them."""
 
-UNIT32 = 2.0**-24
+import math
+
 UNIT64 = 2.0**-53
+
+# What the screen allows for each rounding, by the bytes in its numbers. In float64 that also has to
+# cover the errors of the statistics it starts from.
+SCREEN_UNIT = {4: 2.0**-24, 8: 2.0**-45}
 
 # The normalised screen pays for its rounding in advance, this many steps at a time.
 DRIFT_STEPS = 16
@@ -12,24 +17,30 @@ SMALLEST_CORE = 2.0**-30
 LARGEST_CORE = 2.0**40
 NORM_FLOOR = 2.0**-56
 
-# A float64 step errs by at most STEP_ERROR times the size of its terms, plus UNDERFLOW.
+# Every limit allows for cores that the rounding of their segment sums has turned by this angle.
+TILT = 2.0**-26
+
+# A step of the refine errs by at most STEP_ERROR times the size of its terms, plus UNDERFLOW.
 STEP_ERROR = 64 * UNIT64
 UNDERFLOW = 2.0**-1000
 
-# A score is trusted when its error moves the distance by under a quarter of the promised tolerance:
-# error² <= TRUST_NORMALIZED * score, or error <= TRUST_RAW * score. Other scores are recomputed.
+# A neighbour sets its window's bar a little under its own score, and only pairs under the bar matter.
+# The gap is at most SCORE_GAP (relative, for raw scores), and when normalising also at most ROOT_GAP in
+# the root of the score, which is 92% of the absolute tolerance.
+SCORE_GAP = 1e-9
+ROOT_GAP = 6.5e-7
+
+# A distance profile keeps a score whose error moves the distance by under half the tolerance:
+# error² <= TRUST_NORMALIZED * score, or error <= TRUST_RAW * score. Others are summed afresh.
 TRUST_NORMALIZED = 1e-13
 TRUST_RAW = 2.5e-7
 
-# A normalised score this small is a distance under half the absolute tolerance.
-NEGLIGIBLE = 1e-13
+
+def norm_error(length: int) -> float:
+    """Bound the relative error of a squared norm, or of a product of two norms."""
+    return (64 + 16 * math.sqrt(length)) * UNIT64
 
 
-def direct_error(window: int) -> float:
-    """Bound the relative error of a score, a norm product or a covariance that was summed afresh."""
-    return (6 * window + 256) * UNIT64
-
-
-def raw_keep(segments: int) -> float:
-    """The share of each square that the raw screen adds: the rest pays for all rounding it causes."""
-    return max(0.0, 1 - 4 * (segments + 4) * UNIT32)
+def sum_error(length: int) -> float:
+    """Bound the relative error that adding up its squares gives a direct score, with 16 or more lanes."""
+    return (16 + length / 16) * UNIT64

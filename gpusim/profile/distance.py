@@ -11,7 +11,7 @@ from ..inputs import as_count, as_series, require_fit
 from ..kernels import elements, sliding
 from ..kernels.backend import Backend
 from ..kernels.layout import Windows
-from ..kernels.rounding import direct_error
+from ..kernels.rounding import norm_error
 from ..runtime import tiles
 from ..runtime.devices import choose_backend
 from .series import Series, prepare
@@ -116,7 +116,7 @@ def _scores(
     low, high = float(samples.min()), float(samples.max())
     unit_query = backend.upload((pattern.samples[:window] - first - offset) / (norm or 1))
     dots = sliding.dot(backend, unit_query, windows.samples[: len(samples)] - (low + high) / 2)
-    errors = sliding.dot_error(window) * (high - low) * math.sqrt(len(samples)), direct_error(window)
+    errors = sliding.dot_error(window) * (high - low) * math.sqrt(len(samples)), 2 * norm_error(window)
     if normalize:
         backend.each(elements.normalized_scores, count, dots, windows.norm, *errors, dots)
     else:

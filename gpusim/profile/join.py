@@ -33,8 +33,8 @@ class Side:
     def __len__(self) -> int:
         return len(self.absent)
 
-    def first_scores(self, searching: bool) -> np.ndarray:
-        """Scores before any pair is seen. A side that is not searching only offers neighbours."""
+    def first_bars(self, searching: bool) -> np.ndarray:
+        """Bars before any pair is seen. A side that is not searching only offers neighbours."""
         return with_padding(np.where(self.absent, np.nan, UNMATCHED if searching else SETTLED))
 
 
@@ -57,9 +57,9 @@ class Join:
         return BYTES_PER_SAMPLE * (len(self.own.samples) + (0 if self.is_self else len(self.other.samples)))
 
 
-def with_padding(scores: np.ndarray) -> np.ndarray:
-    """A copy in the layout of `Best.score`."""
-    copy = np.empty(len(scores) + PAD)
-    copy[:-PAD] = scores
+def with_padding(bars: np.ndarray) -> np.ndarray:
+    """A copy in the layout of `Best.bar`."""
+    copy = np.empty(len(bars) + PAD)
+    copy[:-PAD] = bars
     copy[-PAD:] = np.nan
     return copy

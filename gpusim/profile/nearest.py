@@ -14,7 +14,7 @@ from .sweep import sweep
 
 def find_neighbors(backend: Backend, join: Join, label: str = "matrix profile") -> np.ndarray:
     """Each window's nearest neighbour, or -1."""
-    best = Best(join.own.first_scores(searching=True), np.full(len(join.own) + PAD, -1), 0)
+    best = Best(join.own.first_bars(searching=True), np.full(len(join.own) + PAD, -1), 0)
     if factor := seed.coarsening(backend, join):
         coarse_neighbors = find_neighbors(backend, seed.coarsen(backend, join, factor), "seeding")
         seed.plant(backend, join, best, coarse_neighbors, factor)

@@ -11,6 +11,7 @@ from ..kernels.bounds import Frame
 from ..kernels.cpu.survey import PROBES, Probes, pass_rate
 from ..kernels.layout import MAX_STRIDE, PAD
 
+FEWEST_FLOAT64_PAIRS = 2**24  # a smaller tile would not repay a second set of cores
 _FEWEST_SEGMENTS = 6  # shorter cores say too little about their windows
 _SURVEY_COST = 4000  # in screened blocks, per sample of the window
 _PLACES = np.random.default_rng(0).random((2, PROBES))
@@ -55,13 +56,13 @@ def cut(whole: Area, height: int, width: int) -> Iterator[Area]:
 def choose_stride(
     backend: Backend, pairs: int, sides: list[tuple[np.ndarray, np.ndarray, Frame]], window: int, normalize: bool
 ) -> int:
-    """The cheapest stride, judged from a fixed sample of pairs. Each side is (samples, scores, frame)."""
+    """The cheapest stride, judged from a fixed sample of pairs. Each side is (samples, bars, frame)."""
     strides = [2**power for power in range(1, MAX_STRIDE.bit_length()) if window >> power > _FEWEST_SEGMENTS]
     if not strides or pairs < 8 * _SURVEY_COST * window:
         return 1
     rows, columns = (
-        Probes(samples, scores, (places * (len(scores) - PAD)).astype(np.int64), window, *frame)
-        for (samples, scores, frame), places in zip(sides, _PLACES, strict=True)
+        Probes(samples, bars, (places * (len(bars) - PAD)).astype(np.int64), window, *frame)
+        for (samples, bars, frame), places in zip(sides, _PLACES, strict=True)
     )
     best, least = 1, 1.0  # with stride 1, hardly anything passes that is not an improvement
     for stride in reversed(strides):
@@ -73,10 +74,18 @@ def choose_stride(
     return best
 
 
+def wants_float64(wave: int, refined: float, stride: int) -> bool:
+    """Whether a tile should go on in float64, given the share of its last wave that was refined.
+
+    Trends and spikes can leave float32 unable to tell pairs apart. The first waves pass much anyway.
+    """
+    return wave >= 2 and refined > max(0.2 / stride, 0.04)
+
+
 def waves(backend: Backend, diagonals: range, height: int) -> Iterator[np.ndarray]:
     """A tile's strips in growing batches, each spread over the whole tile.
 
-    Scores improve fastest at first, and taking strips in order would improve them one diagonal at a time.
+    Bars fall fastest at first, and taking strips in order would lower them one diagonal at a time.
     """
     strips = np.arange(diagonals.start, diagonals.stop, backend.strip)
     strips = strips[np.argsort(np.arange(len(strips)) * 0.6180339887 % 1)]
@@ -84,7 +93,7 @@ def waves(backend: Backend, diagonals: range, height: int) -> Iterator[np.ndarra
     size = 1
     while len(strips):
         yield np.sort(strips[:size])
-        strips, size = strips[size:], min(3 * size, most)
+        strips, size = strips[size:], min(2 * size, most)
 
 
 def _round_up(count: int, multiple: int) -> int:

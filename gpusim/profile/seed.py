@@ -43,7 +43,7 @@ def coarsen(backend: Backend, join: Join, factor: int) -> Join:
 def plant(backend: Backend, join: Join, best: Best, coarse_neighbors: np.ndarray, factor: int) -> None:
     """Refine the diagonals around each coarse match."""
     with backend.stream():
-        offering = start_from(backend, join.other.first_scores(searching=False), 0)
+        offering = start_from(backend, join.other.first_bars(searching=False), 0)
 
     def compute(backend: Backend, rows: range, stop: Event) -> Best:
         runs = _runs_around(join, rows, coarse_neighbors, factor)
@@ -52,7 +52,7 @@ def plant(backend: Backend, join: Join, best: Best, coarse_neighbors: np.ndarray
         backend.refine(windows, join.other.windows, found, offering, backend.upload(runs), join.window, join.normalize)
         return fetch(backend, found, len(rows))
 
-    unseeded = join.own.first_scores(searching=True)
+    unseeded = join.own.first_bars(searching=True)
     size = max(backend.max_tile // 4 // factor, 1) * factor
     job = tiles.Job(
         "seeding", tiles.ranges(len(join.own), size), len(join.own), compute,
@@ -66,7 +66,7 @@ def _runs_around(join: Join, rows: range, coarse_neighbors: np.ndarray, factor: 
     neighbors = coarse_neighbors[rows.start // factor : rows.stop // factor]
     coarse_rows = np.flatnonzero(neighbors >= 0)
     diagonals = (neighbors[coarse_rows] - coarse_rows) * factor
-    ends = np.flatnonzero(np.diff(diagonals, prepend=np.inf, append=np.inf))
+    ends = np.flatnonzero(np.diff(diagonals, prepend=diagonals[:1] - 1, append=diagonals[-1:] + 1))
     firsts, lasts = ends[:-1], ends[1:] - 1
 
     shifts = np.arange(0, factor // 2 + 1, max(factor // (2 * _SHIFTS), 1))

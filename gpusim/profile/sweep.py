@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.bounds import Bound, Frame, make_grid
-from ..kernels.layout import Best, Windows
+from ..kernels.layout import Best, Grid, Windows
 from ..runtime import tiles
 from . import plan
 from .join import BYTES_PER_TILE_WINDOW, Join, Side, with_padding
@@ -16,13 +16,13 @@ from .join import BYTES_PER_TILE_WINDOW, Join, Side, with_padding
 
 @dataclass(frozen=True)
 class Span:
-    """Consecutive windows of one side, with their best scores when the tile started."""
+    """Consecutive windows of one side, with their bars when the tile started."""
 
     origin: int
     count: int
     samples: np.ndarray
     windows: Windows
-    scores: np.ndarray
+    bars: np.ndarray
     searching: bool
 
 
@@ -40,11 +40,11 @@ class Tile:
 
 def sweep(backend: Backend, join: Join, best: Best, label: str) -> None:
     """Improve `best` until it holds every window's nearest neighbour."""
-    own = join.own, best.score
+    own = join.own, best.bar
     if join.is_self:
         triangles = [(own, own, join.exclusion + 1)]
     else:  # the pairs below the main diagonal are those above it with the sides swapped
-        other = join.other, join.other.first_scores(searching=False)
+        other = join.other, join.other.first_bars(searching=False)
         triangles = [(own, other, 0), (other, own, 1)]
     wholes = [
         plan.Area(range(len(rows)), range(first, len(columns)), range(len(columns)))
@@ -52,10 +52,10 @@ def sweep(backend: Backend, join: Join, best: Best, label: str) -> None:
     ]
     height, width = plan.tile_shape(backend, wholes, join.window, tiles.count_workers(backend))
 
-    def span(side: Side, scores: np.ndarray, start: int, stop: int) -> Span:
+    def span(side: Side, bars: np.ndarray, start: int, stop: int) -> Span:
         windows = side.windows.part(start, stop, join.window)
         samples = side.samples[start : stop + join.window - 1]
-        return Span(start, stop - start, samples, windows, with_padding(scores[start:stop]), side is join.own)
+        return Span(start, stop - start, samples, windows, with_padding(bars[start:stop]), side is join.own)
 
     def make_tiles() -> Iterator[tuple[int, Tile]]:
         for (rows, columns, _), whole in zip(triangles, wholes, strict=True):
@@ -85,40 +85,48 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
     spans, window, normalize = tile.spans, tile.window, tile.normalize
     # Raw distances compare levels across the two sides, so those must share a frame.
     frames = [Frame.fit(span.samples if normalize else spans[0].samples) for span in spans]
-    sides = [(spans[side].samples, spans[side].scores, frames[side]) for side in (0, -1)]
+    sides = [(spans[side].samples, spans[side].bars, frames[side]) for side in (0, -1)]
     stride = plan.choose_stride(backend, tile.pairs, sides, window, normalize)
-    grid = make_grid(tile.height, spans[-1].count, window, stride)
-    bounds = [
-        Bound(backend, span.windows, window, grid, frame, normalize) for span, frame in zip(spans, frames, strict=True)
-    ]
-    bests = [start_from(backend, span.scores, span.origin) for span in spans]
+    bests = [start_from(backend, span.bars, span.origin) for span in spans]
 
+    def prepare(precision: np.dtype) -> tuple[Grid, list[Bound]]:
+        grid = make_grid(tile.height, spans[-1].count, window, stride, precision)
+        framed = zip(spans, frames, strict=True)
+        return grid, [Bound(backend, span.windows, window, grid, frame, normalize, precision) for span, frame in framed]
+
+    grid, bounds = prepare(np.dtype(np.float32))
+    may_widen = backend.screens_in_float64 and tile.pairs >= plan.FEWEST_FLOAT64_PAIRS
     # New limits cost about as much as refining this many runs, so they wait until more were refined.
-    patience = 32 * sum(span.count for span in spans) // (window + 200)
-    refined = patience
-    for strips in plan.waves(backend, tile.diagonals, tile.height):
-        if refined >= patience:
-            limits, refined = [bound.limits(best.score) for bound, best in zip(bounds, bests, strict=True)], 0
+    unseen_runs = patience = 32 * sum(span.count for span in spans) // (window + 200)
+    for wave, strips in enumerate(plan.waves(backend, tile.diagonals, tile.height)):
+        if unseen_runs >= patience:
+            limits, unseen_runs = [bound.limits(best.bar) for bound, best in zip(bounds, bests, strict=True)], 0
+        refined = 0
         for runs in backend.screen(bounds[0].cores, bounds[-1].cores, limits[0], limits[-1], grid, strips):
             if stop.is_set():
                 return []
             backend.refine(spans[0].windows, spans[-1].windows, bests[0], bests[-1], runs, window, normalize)
-            refined += len(runs)
+            unseen_runs += len(runs)
+            refined += int(runs[:, 2].sum()) if may_widen else 0
+        share = refined / (tile.pairs * len(strips) * backend.strip / len(tile.diagonals))
+        if may_widen and plan.wants_float64(wave, share, stride):
+            grid, bounds = prepare(np.dtype(np.float64))
+            may_widen, unseen_runs = False, patience
     return [fetch(backend, best, span.count) for best, span in zip(bests, spans, strict=True) if span.searching]
 
 
-def start_from(backend: Backend, scores: np.ndarray, origin: int) -> Best:
-    """Put a tile's own copy of padded scores on the device."""
-    return Best(backend.upload(scores), backend.xp.empty(len(scores), np.int64), origin)
+def start_from(backend: Backend, bars: np.ndarray, origin: int) -> Best:
+    """Put a tile's own copy of padded bars on the device."""
+    return Best(backend.upload(bars), backend.xp.empty(len(bars), np.int64), origin)
 
 
 def fetch(backend: Backend, best: Best, count: int) -> Best:
-    return Best(backend.download(best.score[:count]), backend.download(best.neighbor[:count]), best.origin)
+    return Best(backend.download(best.bar[:count]), backend.download(best.neighbor[:count]), best.origin)
 
 
 def keep_better(best: Best, found: Best) -> None:
-    """Merge a tile's result. Only scores that the tile improved can win, and those have a neighbour."""
-    part = slice(found.origin, found.origin + len(found.score))
-    better = found.score < best.score[part]
-    np.copyto(best.score[part], found.score, where=better)
+    """Merge a tile's result. Only bars that the tile improved can win, and those have a neighbour."""
+    part = slice(found.origin, found.origin + len(found.bar))
+    better = found.bar < best.bar[part]
+    np.copyto(best.bar[part], found.bar, where=better)
     np.copyto(best.neighbor[part], found.neighbor, where=better)

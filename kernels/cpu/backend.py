@@ -23,6 +23,7 @@ class CpuBackend:
     max_tile: int = 65536
     wave_cells: int = 2**28
     refine_cost: float = 22.0
+    screens_in_float64: bool = True
     longest_direct_query: int = 384
     queue: int = 8192  # runs in a batch
 

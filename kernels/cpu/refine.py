@@ -1,7 +1,7 @@
 """The float64 refine. Lanes are consecutive pairs of one diagonal, joined by a running sum."""
 
 from ..layout import SETTLED, Array, Best, Windows
-from ..rounding import NEGLIGIBLE, STEP_ERROR, TRUST_NORMALIZED, TRUST_RAW, UNDERFLOW, direct_error
+from ..rounding import ROOT_GAP, SCORE_GAP, STEP_ERROR, UNDERFLOW, norm_error, sum_error
 from .jit import helper, kernel
 from .simd import (
     Vector,
@@ -15,6 +15,7 @@ from .simd import (
     lowest_bit,
     maximum,
     neither_nan,
+    root,
     running_sum,
     shift_up,
     spread,
@@ -28,7 +29,8 @@ from .simd import (
 LANES = 8
 SUM_LANES = 16  # enough independent sums to hide the latency of an addition
 
-helper(direct_error)
+helper(norm_error)
+helper(sum_error)
 
 
 @helper
@@ -59,24 +61,40 @@ def _direct_score(rows: Windows, columns: Windows, i: int, j: int, window: int, 
 
 
 @helper
-def _offer(best: Best, i: int, other: Best, j: int, score: Vector, offered: Vector, negligible: float) -> None:
-    held = load(best.score, i, LANES)
-    better = offered & (score < held)
-    store(best.score, i, where(better, where(score > negligible, score, SETTLED), held))
+def _bar_for(score: Vector, normalize: bool) -> Vector:
+    if not normalize:
+        return score * (1 - SCORE_GAP)
+    lowered = maximum(0.0, root(maximum(0.0, score)) - ROOT_GAP)
+    return maximum(score - SCORE_GAP, lowered * lowered)
+
+
+@helper
+def _offer(best: Best, i: int, other: Best, j: int, least: Vector, bar: Vector, offered: Vector) -> None:
+    held = load(best.bar, i, LANES)
+    better = offered & (least < held)
+    store(best.bar, i, where(better, where(bar > 0.0, bar, SETTLED), held))
     store(best.neighbor, i, where(better, count_from(other.origin + j, LANES), load(best.neighbor, i, LANES)))
 
 
 @helper
 def _walk(
-    rows: Windows, columns: Windows, row_best: Best, column_best: Best, i: int, j: int, stop: int,
-    window: int, normalize: bool,
-) -> int:  # fmt: skip
+    rows: Windows,
+    columns: Windows,
+    row_best: Best,
+    column_best: Best,
+    i: int,
+    j: int,
+    stop: int,
+    window: int,
+    normalize: bool,
+) -> int:
     """Follow a diagonal from (i, j) until row `stop`, or until rounding matters. Returns the next row."""
-    fresh_error = direct_error(window)
+    scale_error = norm_error(window)
     start = _direct_score(rows, columns, i, j, window, normalize)
-    size = at(rows.norm, i) * at(columns.norm, j) if normalize else start
+    size = at(rows.norm, i) * at(columns.norm, j) if normalize else 1.0
     carried = spread((1 - start) * size if normalize else start, LANES)  # a covariance, or a score
-    carried_error = spread(fresh_error * size, LANES)
+    start_error = sum_error(window) * start + (scale_error * (1 + 2 * start) if normalize else 0.0)
+    carried_error = spread(start_error * size, LANES)
 
     while i < stop:
         # The score is `excess / scale`; division waits until a pair looks promising.
@@ -86,9 +104,10 @@ def _walk(
             change = running_sum(fma(row_df, load(columns.dg, j, LANES), column_df * load(rows.dg, i, LANES)))
             scale = row_norm * column_norm
             excess = scale - (carried + shift_up(change))
-            sizes = fma(2.0, absolute(row_df), row_norm) * fma(2.0, absolute(column_df), column_norm)
+            row_df, column_df = absolute(row_df), absolute(column_df)
+            sizes = fma(row_df, fma(4.0, column_df, column_norm), fma(column_df, row_norm, scale * (1 / 64)))
             drift = fma(STEP_ERROR, running_sum(sizes), carried_error + UNDERFLOW)
-            error = fma(fresh_error, scale, drift)
+            error = fma(scale_error, scale, drift)
         else:
             entering = load(rows.samples, i + window, LANES) - load(columns.samples, j + window, LANES)
             leaving = load(rows.samples, i, LANES) - load(columns.samples, j, LANES)
@@ -97,20 +116,21 @@ def _walk(
             excess = carried + shift_up(change)
             error = drift = fma(STEP_ERROR, running_sum(fma(entering, entering, absolute(excess))), carried_error)
 
-        row_score, column_score = load(row_best.score, i, LANES), load(column_best.score, j, LANES)
-        promising = neither_nan(row_score, column_score) & (excess - error < maximum(row_score, column_score) * scale)
+        row_bar, column_bar = load(row_best.bar, i, LANES), load(column_best.bar, j, LANES)
+        promising = neither_nan(row_bar, column_bar) & (excess - error < maximum(row_bar, column_bar) * scale)
         if bits(promising):
-            score = excess / scale
-            error = error / scale
-            trusted = error * error <= score * TRUST_NORMALIZED if normalize else error <= score * TRUST_RAW
-            doubtful = left = bits(promising) & ~bits(trusted & (score < 4.0 if normalize else promising))
+            least, most = maximum(0.0, (excess - error) / scale), (excess + error) / scale
+            bar = _bar_for(most, normalize)
+            # A pair may set a bar only if its own score is surely not under that bar.
+            doubtful = left = bits(promising) & ~bits(bar <= least)
             while left:
                 lane = lowest_bit(left)
                 left &= left - 1
-                score = with_lane(score, lane, _direct_score(rows, columns, i + lane, j + lane, window, normalize))
-            negligible = NEGLIGIBLE if normalize else 0.0
-            _offer(row_best, i, column_best, j, score, promising, negligible)
-            _offer(column_best, j, row_best, i, score, promising, negligible)
+                exact = _direct_score(rows, columns, i + lane, j + lane, window, normalize)
+                least, most = with_lane(least, lane, exact), with_lane(most, lane, exact)
+                bar = _bar_for(most, normalize)
+            _offer(row_best, i, column_best, j, least, bar, promising)
+            _offer(column_best, j, row_best, i, least, bar, promising)
             if doubtful:
                 return i + LANES
 

@@ -1,4 +1,4 @@
-"""The float32 screen. Each lane follows one diagonal, and the running sums stay in registers.
+"""The screen. Each lane follows one diagonal, and the running sums stay in registers.
 
 Loading columns is what takes the time, so each load serves two rows, LANES apart. The upper row meets
 the columns on the far half of a strip's diagonals, and the lower row on the near half.
@@ -10,14 +10,12 @@ import numpy as np
 from numba.extending import overload
 
 from ..layout import Array, Cores, Grid, Levels
-from ..rounding import DRIFT_STEPS, raw_keep
+from ..rounding import DRIFT_STEPS
 from .jit import OPTIONS, has_wide_vectors, helper, kernel
 from .simd import Vector, at, bits, fma, load, lowest_bit, maximum, minimum, spread
 
 LANES = 64 if has_wide_vectors() else 32  # as many as leave two sums in registers; one bit each in a word
 STRIP = 2 * LANES
-
-helper(raw_keep)
 
 
 @helper
@@ -30,7 +28,15 @@ def _step_cores(
 
 
 def _scan_cores(
-    rows: Any, columns: Any, row_limits: Array, column_limits: Array, grid: Grid, i: int, j: int, steps: int, passed: Array
+    rows: Any,
+    columns: Any,
+    row_limits: Array,
+    column_limits: Array,
+    grid: Grid,
+    i: int,
+    j: int,
+    steps: int,
+    passed: Array,
 ) -> None:
     # The sums never fall below the true covariance: each rounding error is added before it happens.
     upper_entry, lower_entry, entry = at(rows.first, i), at(rows.first, i + LANES), load(columns.first, j, LANES)
@@ -72,11 +78,19 @@ def _step_levels(
 
 
 def _scan_levels(
-    rows: Any, columns: Any, row_limits: Array, column_limits: Array, grid: Grid, i: int, j: int, steps: int, passed: Array
+    rows: Any,
+    columns: Any,
+    row_limits: Array,
+    column_limits: Array,
+    grid: Grid,
+    i: int,
+    j: int,
+    steps: int,
+    passed: Array,
 ) -> None:
     # The sums never exceed the squared distance: squares enter discounted and leave in full.
-    keep, span = raw_keep(grid.segments), grid.segments * grid.stride
-    upper = lower = spread(np.float32(0), LANES)
+    keep, span = grid.keep, grid.segments * grid.stride
+    upper = lower = spread(at(rows.level, i), LANES) * 0.0  # zeros in the precision of the levels
     for k in range(grid.segments):
         new = load(columns.level, j + k * grid.stride, LANES)
         upper = _enter(upper, new - at(rows.level, i + k * grid.stride), keep)
@@ -131,8 +145,17 @@ def most_runs(grid: Grid) -> int:
 
 @kernel
 def screen(
-    rows: Cores | Levels, columns: Cores | Levels, row_limits: Array, column_limits: Array, grid: Grid,
-    strips: Array, piece: int, pieces: int, passed: Array, open_runs: Array, runs: Array,
+    rows: Cores | Levels,
+    columns: Cores | Levels,
+    row_limits: Array,
+    column_limits: Array,
+    grid: Grid,
+    strips: Array,
+    piece: int,
+    pieces: int,
+    passed: Array,
+    open_runs: Array,
+    runs: Array,
 ) -> tuple[int, int]:
     """Screen one strip of one band after another, from `piece` on, while `runs` has room for the worst.
 

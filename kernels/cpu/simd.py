@@ -77,7 +77,6 @@ _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(operator.and_, ir.IRBuilder.and_)
-_define(operator.or_, ir.IRBuilder.or_)
 _define(operator.lt, lambda builder, x, y: builder.fcmp_ordered("<", x, y), gives_mask=True)
 _define(operator.le, lambda builder, x, y: builder.fcmp_ordered("<=", x, y), gives_mask=True)
 _define(operator.gt, lambda builder, x, y: builder.fcmp_ordered(">", x, y), gives_mask=True)
@@ -164,6 +163,11 @@ def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
 @intrinsic
 def absolute(_: Any, x: Any) -> Any:
     return x(x), _lanewise(_llvm("fabs"))
+
+
+@intrinsic
+def root(_: Any, x: Any) -> Any:
+    return x(x), _lanewise(_llvm("sqrt"))
 
 
 @intrinsic

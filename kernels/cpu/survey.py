@@ -32,18 +32,27 @@ def _prefix_sums(samples: Array, starts: Array, window: int, scale: float, sums:
 
 
 @helper
-def _worst_score(score: Array, start: int, stride: int) -> float:
+def _highest_bar(bar: Array, start: int, stride: int) -> float:
     worst = math.nan
-    for i in range(start, min(start + stride, len(score))):
-        if score[i] > worst or worst != worst:
-            worst = score[i]
+    for i in range(start, min(start + stride, len(bar))):
+        if bar[i] > worst or worst != worst:
+            worst = bar[i]
     return worst
 
 
 @kernel
 def _cores(
-    ends: Array, levels: Array, squares: Array, score: Array, starts: Array, stride: int, normalize: bool, scale: float,
-    cores: Array, limits: Array, scratch: Array,
+    ends: Array,
+    levels: Array,
+    squares: Array,
+    bar: Array,
+    starts: Array,
+    stride: int,
+    normalize: bool,
+    scale: float,
+    cores: Array,
+    limits: Array,
+    scratch: Array,
 ) -> None:
     """Fill `cores`, of unit length when normalising, and the squared distance under which each one passes."""
     shift, length = scratch[0], scratch[1]
@@ -56,7 +65,7 @@ def _cores(
             length[probe] += cores[k, probe] ** 2
 
     for probe in range(PROBES):
-        best = _worst_score(score, starts[probe], stride)
+        best = _highest_bar(bar, starts[probe], stride)
         left = 1 - best * (2 - best) * squares[probe] * stride / length[probe]
         if not normalize:
             limits[probe] = best * scale * scale * stride
@@ -90,8 +99,8 @@ def _count_passes(rows: Array, columns: Array, row_limits: Array, column_limits:
 class Probes:
     """A sample of the blocks on one side of a tile. All arrays are on the host."""
 
-    def __init__(self, samples: Array, score: Array, starts: Array, window: int, level: float, scale: float) -> None:
-        self._score, self._starts, self._window, self._scale = score, starts, window, scale
+    def __init__(self, samples: Array, bar: Array, starts: Array, window: int, level: float, scale: float) -> None:
+        self._bar, self._starts, self._window, self._scale = bar, starts, window, scale
         self._levels = (samples[starts] - level) * scale
         self._sums, self._squares = np.empty(((window + 1) // 2, PROBES), np.float32), np.empty(PROBES)
         _prefix_sums(samples, starts, window, scale, self._sums, self._squares)
@@ -101,8 +110,17 @@ class Probes:
         cores, limits = np.empty((len(ends) - 1, PROBES), np.float32), np.empty(PROBES, np.float32)
         scratch = np.empty((2, PROBES), np.float32)
         _cores(
-            ends, self._levels, self._squares, self._score, self._starts, stride, normalize, self._scale,
-            cores, limits, scratch,
+            ends,
+            self._levels,
+            self._squares,
+            self._bar,
+            self._starts,
+            stride,
+            normalize,
+            self._scale,
+            cores,
+            limits,
+            scratch,
         )
         return cores, limits
 

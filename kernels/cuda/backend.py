@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..layout import Array, Best, Cores, Grid, Levels, Windows
-from ..rounding import DRIFT_STEPS, direct_error, raw_keep
+from ..rounding import DRIFT_STEPS, norm_error, sum_error
 from ..sliding import moments
 from .sources import HELD, THREADS, Variant
 
@@ -29,6 +29,7 @@ class CudaBackend:
     max_tile: int = 2**20
     wave_cells: int = 2**36
     refine_cost: float = 30.0
+    screens_in_float64: bool = False  # most cards run it at a 64th of float32
     longest_direct_query: int = 2048
     queue: int = 2**21  # runs in a batch
     _kernels: dict[Variant, Any] = field(default_factory=dict, repr=False)
@@ -81,7 +82,7 @@ class CudaBackend:
             row_limits,
             *columns,
             column_limits,
-            *([] if normalize else [np.float32(raw_keep(grid.segments))]),
+            *([] if normalize else [np.float32(grid.keep)]),
         )
         shape = grid.rows, grid.columns, grid.segments, grid.steps, grid.bridge
         starts = self.upload(strips.astype(np.int32))
@@ -109,15 +110,15 @@ class CudaBackend:
     ) -> None:  # fmt: skip
         if len(runs) == 0:
             return
-        row_keys, column_keys = (self.xp.full(len(best.score), _NO_KEY, np.uint64) for best in (row_best, column_best))
+        row_keys, column_keys = (self.xp.full(len(best.bar), _NO_KEY, np.uint64) for best in (row_best, column_best))
         self._launch(
             Variant("refine_runs", normalize), -(-len(runs) // _WARPS), *rows, *columns,
-            row_best.score, row_keys, row_best.origin, column_best.score, column_keys, column_best.origin,
-            runs, len(runs), window, direct_error(window),
+            row_best.bar, row_keys, row_best.origin, column_best.bar, column_keys, column_best.origin,
+            runs, len(runs), window, norm_error(window), sum_error(window),
         )  # fmt: skip
         for best, keys in (row_best, row_keys), (column_best, column_keys):
             blocks = -(-len(keys) // THREADS)
-            self._launch(Variant("accept_offers", normalize), blocks, keys, best.score, best.neighbor, len(keys))
+            self._launch(Variant("accept_offers", normalize), blocks, keys, best.bar, best.neighbor, len(keys))
 
     def scores(self, rows: Windows, columns: Windows, pairs: Array, window: int, normalize: bool) -> Array:
         out, blocks = self.xp.empty(len(pairs)), -(-len(pairs) // _WARPS)

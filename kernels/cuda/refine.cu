@@ -1,16 +1,16 @@
 // The float64 refine. A warp owns one run; its lanes are consecutive pairs, joined by a running sum.
-// Scores are only read while runs are walked, and offers meet in an atomic minimum, so the result does
+// Bars are only read while runs are walked, and offers meet in an atomic minimum, so the result does
 // not depend on the order of the queue or of the warps.
 
 typedef unsigned long long Key;
 constexpr unsigned WARP = 32, ALL = 0xffffffffu;
 
-// A key is a score, rounded up to 22 bits of fraction, above a neighbour of 31 bits.
+// A key is a bar, rounded up to 22 bits of fraction, above a neighbour of 31 bits.
 constexpr int NEIGHBOR_BITS = 31;
 constexpr Key NO_KEY = ~0ull, NEIGHBOR_MASK = (1ull << NEIGHBOR_BITS) - 1;
 
-__device__ __forceinline__ Key make_key(double score, int neighbor) {
-  const Key bits = Key(__double_as_longlong(score)) << 1;  // the sign is not needed
+__device__ __forceinline__ Key make_key(double bar, int neighbor) {
+  const Key bits = Key(__double_as_longlong(bar)) << 1;  // the sign is not needed
   return ((bits + NEIGHBOR_MASK) & ~NEIGHBOR_MASK) | neighbor;
 }
 
@@ -52,20 +52,26 @@ __device__ __forceinline__ double direct_score(const Windows& rows, const Window
   return NORMALIZE ? sum / 2 : sum;
 }
 
+__device__ __forceinline__ double bar_for(double score) {
+  if (!NORMALIZE) return score * (1 - SCORE_GAP);
+  const double lowered = fmax(sqrt(fmax(score, 0.)) - ROOT_GAP, 0.);
+  return fmax(score - SCORE_GAP, lowered * lowered);
+}
+
 struct Offers {
-  const double* score;
+  const double* bar;
   Key* keys;
   int origin;
 };
 
 // Follow a diagonal from (i, j) until row `stop`, or until rounding matters. Returns the next row.
 __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns, const Offers& row_best,
-                                    const Offers& column_best, int i, int j, int stop, int window, double fresh_error,
-                                    int lane) {
+                                    const Offers& column_best, int i, int j, int stop, int window, double scale_error,
+                                    double sum_error, int lane) {
   const double start = direct_score(rows, columns, i, j, window, lane);
-  const double size = NORMALIZE ? rows.norm[i] * columns.norm[j] : start;
+  const double size = NORMALIZE ? rows.norm[i] * columns.norm[j] : 1;
   double carried = NORMALIZE ? (1 - start) * size : start;  // a covariance, or a score
-  double carried_error = fresh_error * size;
+  double carried_error = (sum_error * start + (NORMALIZE ? scale_error * (1 + 2 * start) : 0)) * size;
 
   for (; i < stop; i += WARP, j += WARP) {
     const int row = i + lane, column = j + lane;
@@ -76,9 +82,10 @@ __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns,
     const double change = running_sum(fma(row_df, columns.dg[column], column_df * rows.dg[row]), lane);
     const double earlier = __shfl_up_sync(ALL, change, 1);
     const double scale = row_norm * column_norm, excess = scale - (carried + (lane ? earlier : 0));
-    const double sizes = fma(2., fabs(row_df), row_norm) * fma(2., fabs(column_df), column_norm);
+    const double sizes =
+        fma(fabs(row_df), fma(4., fabs(column_df), column_norm), fma(fabs(column_df), row_norm, scale / 64));
     const double drift = fma(STEP_ERROR, running_sum(sizes, lane), carried_error + UNDERFLOW);
-    double error = fma(fresh_error, scale, drift);
+    const double error = fma(scale_error, scale, drift);
 #else
     const double entering = rows.samples[row + window] - columns.samples[column + window];
     const double leaving = rows.samples[row] - columns.samples[column];
@@ -86,26 +93,26 @@ __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns,
     const double earlier = __shfl_up_sync(ALL, change, 1);
     const double scale = 1, excess = carried + (lane ? earlier : 0);
     const double drift = fma(STEP_ERROR, running_sum(fma(entering, entering, fabs(excess)), lane), carried_error);
-    double error = drift;
+    const double error = drift;
 #endif
 
-    const double row_score = row_best.score[row], column_score = column_best.score[column];
-    const bool promising = row_score == row_score && column_score == column_score &&
-                           excess - error < fmax(row_score, column_score) * scale;
-    double score = 0;
-    bool trusted = true;
+    const double row_bar = row_best.bar[row], column_bar = column_best.bar[column];
+    const bool promising =
+        row_bar == row_bar && column_bar == column_bar && excess - error < fmax(row_bar, column_bar) * scale;
+    double least = 0, bar = 0;
+    bool sure = true;  // a pair may set a bar only if its own score is surely not under that bar
     if (promising) {
-      score = excess / scale, error /= scale;
-      trusted = NORMALIZE ? error * error <= score * TRUST_NORMALIZED && score < 4 : error <= score * TRUST_RAW;
+      least = fmax((excess - error) / scale, 0.), bar = bar_for((excess + error) / scale);
+      sure = bar <= least && (!NORMALIZE || error < scale);  // a scale that underflowed tells nothing
     }
-    const unsigned doubtful = __ballot_sync(ALL, !trusted);
+    const unsigned doubtful = __ballot_sync(ALL, !sure);
     for (unsigned left = doubtful; left; left &= left - 1) {
       const int other = __ffs(left) - 1;
       const double exact = direct_score(rows, columns, i + other, j + other, window, lane);
-      if (lane == other) score = exact;
+      if (lane == other) least = exact, bar = bar_for(exact);
     }
-    if (promising && score < row_score) atomicMin(&row_best.keys[row], make_key(score, column_best.origin + column));
-    if (promising && score < column_score) atomicMin(&column_best.keys[column], make_key(score, row_best.origin + row));
+    if (promising && least < row_bar) atomicMin(&row_best.keys[row], make_key(bar, column_best.origin + column));
+    if (promising && least < column_bar) atomicMin(&column_best.keys[column], make_key(bar, row_best.origin + row));
     if (doubtful) return i + WARP;
 
     carried += __shfl_sync(ALL, change, WARP - 1);
@@ -122,25 +129,26 @@ __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns,
 __device__ __forceinline__ int warp_number() { return blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP; }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    refine_runs(BOTH_WINDOWS, ARRAY row_score, Key* row_keys, int row_origin, ARRAY score, Key* keys, int origin,
-                const int* __restrict__ runs, int count, int window, double fresh_error) {
+    refine_runs(BOTH_WINDOWS, ARRAY row_bar, Key* row_keys, int row_origin, ARRAY bar, Key* keys, int origin,
+                const int* __restrict__ runs, int count, int window, double scale_error, double sum_error) {
   if (warp_number() >= count) return;
   const Windows rows{row_samples, row_offset, row_norm, row_df, row_dg}, columns{samples, offset, norm, df, dg};
-  const Offers row_best{row_score, row_keys, row_origin}, column_best{score, keys, origin};
+  const Offers row_best{row_bar, row_keys, row_origin}, column_best{bar, keys, origin};
   const int* run = runs + 3ll * warp_number();
   const int diagonal = run[1] - run[0], stop = run[0] + run[2];
   for (int i = run[0]; i < stop;)
-    i = walk(rows, columns, row_best, column_best, i, i + diagonal, stop, window, fresh_error, threadIdx.x % WARP);
+    i = walk(rows, columns, row_best, column_best, i, i + diagonal, stop, window, scale_error, sum_error,
+             threadIdx.x % WARP);
 }
 
 // A thread owns one window, and takes its best offer.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    accept_offers(const Key* __restrict__ keys, double* score, long long* neighbor, int count) {
+    accept_offers(const Key* __restrict__ keys, double* bar, long long* neighbor, int count) {
   const int i = blockIdx.x * THREADS + threadIdx.x;
   if (i >= count || keys[i] == NO_KEY) return;
   const double offered = __longlong_as_double((keys[i] & ~NEIGHBOR_MASK) >> 1);
-  if (offered < score[i]) {
-    score[i] = offered > (NORMALIZE ? NEGLIGIBLE : 0) ? offered : SETTLED;
+  if (offered < bar[i]) {
+    bar[i] = offered > 0 ? offered : SETTLED;
     neighbor[i] = keys[i] & NEIGHBOR_MASK;
   }
 }

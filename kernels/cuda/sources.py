@@ -16,7 +16,7 @@ _FILES = {
     "score_pairs": "refine.cu",
     "sliding_dot": "dot.cu",
 }
-_ROUNDING = "DRIFT_STEPS", "STEP_ERROR", "UNDERFLOW", "TRUST_NORMALIZED", "TRUST_RAW", "NEGLIGIBLE"
+_ROUNDING = "DRIFT_STEPS", "STEP_ERROR", "UNDERFLOW", "SCORE_GAP", "ROOT_GAP"
 
 
 class Variant(NamedTuple):

@@ -67,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.set_defaults(threads=None, memory=None, progress=None)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add(name: str, module: str, summary: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    def add(name: str, module: str, summary: str, *parents: _Parser) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary, parents=parents)
         command.set_defaults(module=module)
         return command

@@ -26,7 +26,7 @@ def read_series(path: Path, column: str | None = None) -> np.ndarray:
 
 def _read_npy(path: Path, column: str | None) -> np.ndarray:
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
+        array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
         raise InputError(f"{path} is not a whole .npy file of numbers ({error}); save it with numpy.save") from None
     array = np.atleast_2d(array.squeeze())
@@ -44,9 +44,9 @@ def _read_csv(path: Path, column: str | None) -> np.ndarray:
             raise InputError(f"{path} is separated by {name}; save it with commas between values and decimal points")
 
     text = top.apply(_is_text)
-    numeric = [place for place in top if 2 * text[place][1:].sum() < max(top[place][1:].count(), 1)]
+    numeric = [place for place in range(len(first_row)) if 2 * text[place][1:].sum() < max(top[place][1:].count(), 1)]
     pandas_header = first_row == ["", *map(str, range(len(first_row) - 1))] and len(first_row) > 1
-    has_header = pandas_header or bool(text.iloc[0, numeric or slice(None)].any())
+    has_header = pandas_header or any(text[place][0] for place in numeric or text)
     names = first_row if has_header else [str(place) for place in top]
     place = _choose(path, column, names, numeric)
 

@@ -66,9 +66,8 @@ def _by_parts(
         out[part.start : part.stop] = values
 
     tile_bytes = _BYTES_PER_TILE_SAMPLE * (min(size, count) + len(query))
-    tiles.run(
-        tiles.Job("sliding", tiles.ranges(count, size), count, compute_part, merge, out.nbytes, tile_bytes), backend
-    )
+    job = tiles.Job("sliding", tiles.ranges(count, size), count, compute_part, merge, out.nbytes, tile_bytes)
+    tiles.run(job, backend, brief=count <= size)
     return out
 
 

@@ -38,5 +38,6 @@ def measure(backend: Backend, join: Join, neighbors: np.ndarray) -> np.ndarray:
 
     size = min(max(backend.wave_cells // 16 // join.window, 1), backend.max_tile)
     parts = tiles.ranges(len(scores), size)
-    tiles.run(tiles.Job("measuring", parts, len(scores), compute, merge, join.held_bytes, 64 * size), backend)
+    job = tiles.Job("measuring", parts, len(scores), compute, merge, join.held_bytes, 64 * size)
+    tiles.run(job, backend, brief=len(scores) <= size)
     return scores

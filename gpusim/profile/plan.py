@@ -13,7 +13,8 @@ from ..kernels.layout import MAX_STRIDE, PAD
 
 FEWEST_FLOAT64_PAIRS = 2**24  # a smaller tile would not repay a second set of cores
 _FEWEST_SEGMENTS = 6  # shorter cores say too little about their windows
-_SURVEY_COST = 4000  # in screened blocks, per sample of the window
+_SCATTERED = 32  # diagonals that give windows their first bars
+_LONGEST_RUN = 4096
 _PLACES = np.random.default_rng(0).random((2, PROBES))
 
 
@@ -58,7 +59,7 @@ def choose_stride(
 ) -> int:
     """The cheapest stride, judged from a fixed sample of pairs. Each side is (samples, bars, frame)."""
     strides = [2**power for power in range(1, MAX_STRIDE.bit_length()) if window >> power > _FEWEST_SEGMENTS]
-    if not strides or pairs < 8 * _SURVEY_COST * window:
+    if not strides or pairs < 2**15 * (window + 256):  # the survey would cost more than it could save
         return 1
     rows, columns = (
         Probes(samples, bars, (places * (len(bars) - PAD)).astype(np.int64), window, *frame)
@@ -72,6 +73,16 @@ def choose_stride(
         if cost < least:
             best, least = stride, cost
     return best
+
+
+def scattered_runs(height: int, diagonals: range, columns: int) -> np.ndarray:
+    """A few diagonals across a tile. Until windows have some bar, all their pairs would pass the screen."""
+    runs = [
+        (row, row + diagonal, min(_LONGEST_RUN, height - row, columns - diagonal - row))
+        for diagonal in diagonals[:: len(diagonals) // _SCATTERED + 1]
+        for row in range(0, min(height, columns - diagonal), _LONGEST_RUN)
+    ]
+    return np.array(runs, np.int32)
 
 
 def wants_float64(wave: int, refined: float, stride: int) -> bool:

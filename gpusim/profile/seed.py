@@ -23,7 +23,7 @@ def coarsening(backend: Backend, join: Join) -> int:
     """How many samples make a coarse one; 0 where seeds would not pay."""
     factor = max(join.window // _COARSE_WINDOW, _LEAST_FACTOR)
     shortest = min(len(join.own), len(join.other))
-    return factor if join.window >= 8 * factor and shortest >= max(8 * backend.min_tile, 4 * factor) else 0
+    return factor if join.window >= 8 * factor and shortest >= max(backend.min_tile, 4 * factor) else 0
 
 
 def coarsen(backend: Backend, join: Join, factor: int) -> Join:
@@ -58,7 +58,7 @@ def plant(backend: Backend, join: Join, best: Best, coarse_neighbors: np.ndarray
         "seeding", tiles.ranges(len(join.own), size), len(join.own), compute,
         lambda rows, found: keep_better(best, found), join.held_bytes, BYTES_PER_TILE_WINDOW * size,
     )  # fmt: skip
-    tiles.run(job, backend)
+    tiles.run(job, backend, brief=len(join.own) <= size)
 
 
 def _runs_around(join: Join, rows: range, coarse_neighbors: np.ndarray, factor: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.bounds import Bound, Frame, make_grid
-from ..kernels.layout import Best, Grid, Windows
+from ..kernels.layout import UNMATCHED, Array, Best, Grid, Windows
 from ..runtime import tiles
 from . import plan
 from .join import BYTES_PER_TILE_WINDOW, Join, Side, with_padding
@@ -78,7 +78,7 @@ def sweep(backend: Backend, join: Join, best: Best, label: str) -> None:
     windows = min(2 * height + width, len(join.own) + len(join.other)) + 8 * join.window
     pairs = sum(whole.pairs for whole in wholes)
     job = tiles.Job(label, make_tiles(), pairs, search_tile, merge, join.held_bytes, BYTES_PER_TILE_WINDOW * windows)
-    tiles.run(job, backend)
+    tiles.run(job, backend, brief=pairs <= backend.min_tile**2 // 2)
 
 
 def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
@@ -88,6 +88,12 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
     sides = [(spans[side].samples, spans[side].bars, frames[side]) for side in (0, -1)]
     stride = plan.choose_stride(backend, tile.pairs, sides, window, normalize)
     bests = [start_from(backend, span.bars, span.origin) for span in spans]
+
+    def refine(runs: Array) -> None:
+        backend.refine(spans[0].windows, spans[-1].windows, bests[0], bests[-1], runs, window, normalize)
+
+    if any(UNMATCHED in span.bars for span in spans):
+        refine(backend.upload(plan.scattered_runs(tile.height, tile.diagonals, spans[-1].count)))
 
     def prepare(precision: np.dtype) -> tuple[Grid, list[Bound]]:
         grid = make_grid(tile.height, spans[-1].count, window, stride, precision)
@@ -105,7 +111,7 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
         for runs in backend.screen(bounds[0].cores, bounds[-1].cores, limits[0], limits[-1], grid, strips):
             if stop.is_set():
                 return []
-            backend.refine(spans[0].windows, spans[-1].windows, bests[0], bests[-1], runs, window, normalize)
+            refine(runs)
             unseen_runs += len(runs)
             refined += int(runs[:, 2].sum()) if may_widen else 0
         share = refined / (tile.pairs * len(strips) * backend.strip / len(tile.diagonals))

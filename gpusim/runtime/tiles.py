@@ -49,8 +49,8 @@ def require_memory(needed: int) -> None:
         )
 
 
-def run(job: Job[Tile, Result], backend: Backend) -> None:
-    """Compute and merge every tile.
+def run(job: Job[Tile, Result], backend: Backend, brief: bool = False) -> None:
+    """Compute and merge every tile. A brief job stays on the calling thread, as threads would only slow it.
 
     Results are merged in the order of the tiles, and a tile starts after a fixed number of earlier
     ones have been merged. What a tile sees therefore never depends on timing.
@@ -63,22 +63,26 @@ def run(job: Job[Tile, Result], backend: Backend) -> None:
         with backend.stream():
             return job.compute(backend, tile, stop)
 
-    first = next(job.tiles, None)
-    if first is None:
-        return
-    if first[0] >= job.size:  # the only tile: a pool would take longer to start than it to finish
-        job.merge(first[1], compute(first[1]))
+    if brief:
+        for _, tile in job.tiles:
+            job.merge(tile, compute(tile))
         return
 
+    started: deque[tuple[int, Tile, Future[Result]]] = deque()
     with ThreadPoolExecutor(workers, "gpusim") as pool, _progress(job.label, job.size) as advance:
+
+        def merge_oldest() -> None:
+            size, tile, future = started.popleft()
+            job.merge(tile, future.result())
+            advance(size)
+
         try:
-            started: deque[tuple[int, Tile, Future[Result]]] = deque([(*first, pool.submit(compute, first[1]))])
+            for size, tile in job.tiles:
+                started.append((size, tile, pool.submit(compute, tile)))
+                if len(started) == 2 * workers:
+                    merge_oldest()
             while started:
-                while len(started) < 2 * workers and (following := next(job.tiles, None)):
-                    started.append((*following, pool.submit(compute, following[1])))
-                size, tile, future = started.popleft()
-                job.merge(tile, future.result())
-                advance(size)
+                merge_oldest()
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)

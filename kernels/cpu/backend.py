@@ -19,12 +19,12 @@ class CpuBackend:
     xp: Any = np
     max_workers: int = sys.maxsize
     strip: int = screen.STRIP
-    min_tile: int = 2048
+    min_tile: int = 8192
     max_tile: int = 65536
     wave_cells: int = 2**28
     refine_cost: float = 22.0
     screens_in_float64: bool = True
-    longest_direct_query: int = 384
+    longest_direct_query: int = 256
     queue: int = 8192  # runs in a batch
 
     def stream(self) -> AbstractContextManager[object]:

@@ -17,12 +17,16 @@ class Backend(Protocol):
     min_tile: int  # bounds on the edge of a tile, in windows
     max_tile: int
     wave_cells: int  # pairs to screen between two looks at the interrupt flag
+    first_wave: int  # strips that keep the device busy
     refine_cost: float  # of refining a pair, in screened blocks
     screens_in_float64: bool  # where float32 cannot tell the pairs apart
     longest_direct_query: int  # longer queries are faster by FFT
 
     def stream(self) -> AbstractContextManager[object]:
         """Enclose all use of the device by one thread. The work is complete on leaving."""
+
+    def free_bytes(self) -> float:
+        """Of the device's own memory; inf where it uses the host's, which has a budget instead."""
 
     def upload(self, array: np.ndarray) -> Array: ...
 

@@ -33,6 +33,7 @@ class Frame(NamedTuple):
 
 def make_grid(rows: int, columns: int, window: int, stride: int, precision: np.dtype) -> Grid:
     segments = (window - stride + 1) // stride
+    assert segments >= 2 and MAX_STRIDE % stride == 0, "the padding suits no other stride"
     # Opening a band costs `segments` cheap steps. Slack grows with every step, and leaps at a spike:
     # data that needs float64 may well have spikes, so its bands are shorter.
     steps = max(segments * (8 if precision == np.float32 else 2), 128)

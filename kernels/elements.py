@@ -8,7 +8,6 @@ import math
 from .layout import SETTLED, Array
 from .rounding import (
     LARGEST_CORE,
-    NORM_FLOOR,
     SMALLEST_CORE,
     TILT,
     TRUST_NORMALIZED,
@@ -116,8 +115,9 @@ def core_terms(
     first[i] = -offset[i] * scale
     opening[i] = size * opening_error
     rounded_df[i], rounded_dg[i] = f, g
-    low_norm[i] = min(max((length - blur) * shrink, NORM_FLOOR), LARGEST_CORE)
-    weight[i] = 1.02 * unit * (4 * size * size + 8 * f * f + 2 * g * g)
+    floor = unit * SMALLEST_CORE / 4  # above 0, so that an infinite limit stays one; `weight` pays for it
+    low_norm[i] = min(max((length - blur) * shrink, floor), LARGEST_CORE)
+    weight[i] = 1.02 * unit * (4 * size * size + 10 * f * f + 2.5 * g * g)
 
 
 def rises(i: int, entry: Array, next_entry: Array, scale: float, rise: Array) -> None:

@@ -15,7 +15,6 @@ MAX_STEPS = 8192
 # Sizes, in units of a typical sample, between which float32 products neither underflow nor overflow.
 SMALLEST_CORE = 2.0**-30
 LARGEST_CORE = 2.0**40
-NORM_FLOOR = 2.0**-56
 
 # Every limit allows for cores that the rounding of their segment sums has turned by this angle.
 TILT = 2.0**-26

@@ -30,19 +30,19 @@ def _read_npy(path: Path, column: str | None) -> np.ndarray:
     except ValueError as error:
         raise InputError(f"{path} is not a whole .npy file of numbers ({error}); save it with numpy.save") from None
     array = np.atleast_2d(array.squeeze())
-    if array.ndim > 2 or len(array) > array.shape[1]:
+    if array.ndim > 2 or len(array) > max(array.shape[1], 1):
         raise InputError(f"{path} has shape {array.shape}; save it as (time,) or (channels, time)")
     names = [str(number) for number in range(len(array))]
     return array[_choose(path, column, names, numeric=list(range(len(array))))]
 
 
 def _read_csv(path: Path, column: str | None) -> np.ndarray:
-    top = _parse(path, header=None, dtype=str, nrows=_PEEKED_ROWS)
-    first_row = top.iloc[0].fillna("").str.strip().tolist()
+    first_row = _parse(path, header=None, dtype=str, nrows=1).iloc[0].fillna("").str.strip().tolist()
     for mark, name in (";", "semicolons"), ("\t", "tabs"):
-        if top.iloc[:2].stack().str.contains(mark, na=False).any():
+        if any(mark in cell for cell in first_row):
             raise InputError(f"{path} is separated by {name}; save it with commas between values and decimal points")
 
+    top = _parse(path, header=None, dtype=str, nrows=_PEEKED_ROWS)
     text = top.apply(_is_text)
     numeric = [place for place in range(len(first_row)) if 2 * text[place][1:].sum() < max(top[place][1:].count(), 1)]
     pandas_header = first_row == ["", *map(str, range(len(first_row) - 1))] and len(first_row) > 1
@@ -52,10 +52,9 @@ def _read_csv(path: Path, column: str | None) -> np.ndarray:
 
     # In a table of one column, an empty line is how a missing value is saved.
     table = _parse(path, header=None, names=range(len(names)), skip_blank_lines=len(names) > 1, dtype={place: str})
-    cells = table[place]
-    if len(names) == 1:
-        cells = cells.loc[cells.first_valid_index() if has_header else None : cells.last_valid_index()]
-    cells = cells.iloc[int(has_header) :]
+    filled = table.notna().any(axis=1).to_numpy()
+    start = int(filled.argmax()) + 1 if has_header else 0
+    cells = table[place].iloc[start : len(filled) - int(filled[::-1].argmax())]
     try:
         return cells.to_numpy(object, na_value=np.nan).astype(float)
     except ValueError:

@@ -45,6 +45,8 @@ def distance_profile(query: Any, x: Any, *, normalize: bool = True, device: str 
 
 def to_distances(scores: np.ndarray, window: int, normalize: bool, scale: float) -> np.ndarray:
     """Turn the scores of series that were prepared with `scale` into distances, in place."""
+    if normalize:
+        scores[scores < norm_error(window) ** 2] = 0  # only the rounding of the norms, so a copy is at exactly 0
     np.sqrt(scores, out=scores)
     scores *= math.sqrt(2 * window) if normalize else 1 / scale
     return scores

@@ -68,8 +68,10 @@ class MatrixProfile:
             return distances
 
         def tolerance_at(start: int) -> float:
-            values = request.x[start : start + self.window]
-            return 1e-6 * (math.sqrt(self.window) if self.normalize else math.hypot(*(values - values.mean())))
+            values = request.x[start : start + self.window] - request.x[start]
+            return 1e-6 * (
+                math.sqrt(self.window) if self.normalize else math.hypot(*(values - (values / self.window).sum()))
+            )
 
         neighbors = self._neighbors(include_flat)
         is_self = request.other is None
@@ -160,7 +162,7 @@ def _check(x: Any, window: int, other: Any, normalize: bool, exclusion: int | No
 def _compute(request: _Request, include_flat: bool) -> MatrixProfile:
     window, normalize = request.window, request.normalize
     inputs = [request.x] if request.other is None else [request.x, request.other]
-    backend = choose_backend(request.device, len(inputs[0]) * len(inputs[-1]) * len(inputs) / 2)
+    backend = choose_backend(request.device, len(inputs[0]) * len(inputs[-1]) * len(inputs) / 2, sum(map(len, inputs)))
     series = [prepare(window, values)[0] for values in inputs] if normalize else prepare(window, *inputs)
     skip_flat = normalize or not include_flat
     sides = [Side.load(backend, one, window, skip_flat) for one in series]

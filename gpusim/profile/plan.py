@@ -8,14 +8,12 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.bounds import Frame
-from ..kernels.cpu.survey import PROBES, Probes, pass_rate
 from ..kernels.layout import MAX_STRIDE, PAD
 
 FEWEST_FLOAT64_PAIRS = 2**24  # a smaller tile would not repay a second set of cores
 _FEWEST_SEGMENTS = 6  # shorter cores say too little about their windows
 _SCATTERED = 32  # diagonals that give windows their first bars
 _LONGEST_RUN = 4096
-_PLACES = np.random.default_rng(0).random((2, PROBES))
 
 
 class Area(NamedTuple):
@@ -61,9 +59,11 @@ def choose_stride(
     strides = [2**power for power in range(1, MAX_STRIDE.bit_length()) if window >> power > _FEWEST_SEGMENTS]
     if not strides or pairs < 2**15 * (window + 256):  # the survey would cost more than it could save
         return 1
+    from ..kernels.cpu.survey import PLACES, Probes, pass_rate  # late, as it loads numba
+
     rows, columns = (
         Probes(samples, bars, (places * (len(bars) - PAD)).astype(np.int64), window, *frame)
-        for (samples, bars, frame), places in zip(sides, _PLACES, strict=True)
+        for (samples, bars, frame), places in zip(sides, PLACES, strict=True)
     )
     best, least = 1, 1.0  # with stride 1, hardly anything passes that is not an improvement
     for stride in reversed(strides):
@@ -93,7 +93,7 @@ def wants_float64(wave: int, refined: float, stride: int) -> bool:
     return wave >= 2 and refined > max(0.2 / stride, 0.04)
 
 
-def waves(backend: Backend, diagonals: range, height: int) -> Iterator[np.ndarray]:
+def waves(backend: Backend, diagonals: range, height: int, seeded: bool) -> Iterator[np.ndarray]:
     """A tile's strips in growing batches, each spread over the whole tile.
 
     Bars fall fastest at first, and taking strips in order would lower them one diagonal at a time.
@@ -101,7 +101,7 @@ def waves(backend: Backend, diagonals: range, height: int) -> Iterator[np.ndarra
     strips = np.arange(diagonals.start, diagonals.stop, backend.strip)
     strips = strips[np.argsort(np.arange(len(strips)) * 0.6180339887 % 1)]
     most = max(backend.wave_cells // (height * backend.strip), 1)
-    size = 1
+    size = min(backend.first_wave if seeded else 1, most)
     while len(strips):
         yield np.sort(strips[:size])
         strips, size = strips[size:], min(2 * size, most)

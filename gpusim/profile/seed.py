@@ -16,6 +16,7 @@ from .sweep import fetch, keep_better, start_from
 
 _COARSE_WINDOW = 16
 _LEAST_FACTOR = 4
+_FEWEST_WINDOWS = 8192
 _SHIFTS = 8  # diagonals tried on each side of a coarse match
 
 
@@ -23,7 +24,11 @@ def coarsening(backend: Backend, join: Join) -> int:
     """How many samples make a coarse one; 0 where seeds would not pay."""
     factor = max(join.window // _COARSE_WINDOW, _LEAST_FACTOR)
     shortest = min(len(join.own), len(join.other))
-    return factor if join.window >= 8 * factor and shortest >= max(backend.min_tile, 4 * factor) else 0
+    return (
+        factor
+        if join.window >= 8 * factor and shortest >= max(min(backend.min_tile, _FEWEST_WINDOWS), 4 * factor)
+        else 0
+    )
 
 
 def coarsen(backend: Backend, join: Join, factor: int) -> Join:

@@ -24,7 +24,10 @@ def prepare(window: int, *series: np.ndarray) -> list[Series]:
     filled = [_fill_gaps(values, window) for values in series]
     largest = max(peak for _, _, peak in filled)
     scale = 2.0 ** min(_TOP_EXPONENT - math.frexp(largest)[1], 1000)
-    if scale < 1 and any(((values != 0) & (abs(values) < largest / _WIDEST_RANGE)).any() for values, _, _ in filled):
+    # With a scale this small, the finest steps of a float64 could underflow or have no inverse.
+    if scale < 2.0**174 and any(
+        ((values != 0) & (abs(values) < largest / _WIDEST_RANGE)).any() for values, _, _ in filled
+    ):
         raise InputError(
             f"the largest value, {largest:.3g}, is over {_WIDEST_RANGE:.0e} times the smallest, which float64 cannot "
             "compare; if it stands for a missing sample, replace it with NaN"

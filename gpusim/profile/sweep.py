@@ -92,7 +92,8 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
     def refine(runs: Array) -> None:
         backend.refine(spans[0].windows, spans[-1].windows, bests[0], bests[-1], runs, window, normalize)
 
-    if any(UNMATCHED in span.bars for span in spans):
+    seeded = not any(UNMATCHED in span.bars for span in spans)
+    if not seeded:
         refine(backend.upload(plan.scattered_runs(tile.height, tile.diagonals, spans[-1].count)))
 
     def prepare(precision: np.dtype) -> tuple[Grid, list[Bound]]:
@@ -104,7 +105,7 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
     may_widen = backend.screens_in_float64 and tile.pairs >= plan.FEWEST_FLOAT64_PAIRS
     # New limits cost about as much as refining this many runs, so they wait until more were refined.
     unseen_runs = patience = 32 * sum(span.count for span in spans) // (window + 200)
-    for wave, strips in enumerate(plan.waves(backend, tile.diagonals, tile.height)):
+    for wave, strips in enumerate(plan.waves(backend, tile.diagonals, tile.height, seeded)):
         if unseen_runs >= patience:
             limits, unseen_runs = [bound.limits(best.bar) for bound, best in zip(bounds, bests, strict=True)], 0
         refined = 0

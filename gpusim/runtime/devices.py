@@ -9,13 +9,19 @@ from ..kernels.backend import Backend
 # Below this many pairs of windows, a CPU is done before CUDA has started.
 GPU_WORTHY_PAIRS = 2**34
 
-INSTALL_HINT = "in the gpusim checkout, run: pip install '.[cuda13]' (or '.[cuda12]' if nvidia-smi shows CUDA 12)"
+# GPU memory for a join, per sample: the whole series, and the tiles in flight while it is short.
+_GPU_BYTES_PER_SAMPLE, _GPU_BYTES_PER_TILE_SAMPLE, _GPU_QUEUE_BYTES = 100, 200, 10**8
+
+INSTALL_HINT = (
+    "in the gpusim checkout, run: pip install '.[cuda13]' "
+    "(or '.[cuda12]' if nvidia-smi shows CUDA 12, or the card is older than Turing)"
+)
 
 
-def choose_backend(device: str, pairs: float = 0) -> Backend:
-    """The back end for a job that compares this many pairs of windows."""
+def choose_backend(device: str, pairs: float = 0, samples: int = 0) -> Backend:
+    """The back end for a job that compares this many pairs of windows, and keeps this many samples there."""
     if device == "auto":
-        if pairs >= GPU_WORTHY_PAIRS and cuda_problem(0) is None:
+        if pairs >= GPU_WORTHY_PAIRS and not (cuda_problem(0) or _shortage(cuda_backend(0), samples)):
             return cuda_backend(0)
         return cpu_backend()
     if device == "cpu":
@@ -24,9 +30,18 @@ def choose_backend(device: str, pairs: float = 0) -> Backend:
     if not match:
         raise InputError(f"device must be 'auto', 'cpu', 'cuda' or a GPU's number such as 'cuda:1', not {device!r}")
     number = int(match[1] or 0)
-    if problem := cuda_problem(number):
+    if problem := cuda_problem(number) or _shortage(cuda_backend(number), samples):
         raise DeviceError(f"device {device!r} cannot be used: {problem}")
     return cuda_backend(number)
+
+
+def _shortage(backend: Backend, samples: int) -> str | None:
+    in_tiles = backend.max_workers * min(samples, 3 * backend.max_tile)
+    needed = _GPU_BYTES_PER_SAMPLE * samples + _GPU_BYTES_PER_TILE_SAMPLE * in_tiles + _GPU_QUEUE_BYTES
+    free = backend.free_bytes()
+    if needed <= free:
+        return None
+    return f"this job needs about {needed / 1e6:,.0f} MB there and {free / 1e6:,.0f} MB is free; use device 'cpu'"
 
 
 @cache

@@ -1,5 +1,6 @@
 """The CPU back end."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -22,6 +23,7 @@ class CpuBackend:
     min_tile: int = 8192
     max_tile: int = 65536
     wave_cells: int = 2**28
+    first_wave: int = 1
     refine_cost: float = 22.0
     screens_in_float64: bool = True
     longest_direct_query: int = 256
@@ -29,6 +31,9 @@ class CpuBackend:
 
     def stream(self) -> AbstractContextManager[object]:
         return nullcontext()
+
+    def free_bytes(self) -> float:
+        return math.inf
 
     def upload(self, array: np.ndarray) -> Array:
         return array

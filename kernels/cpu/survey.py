@@ -12,6 +12,7 @@ from .jit import helper, kernel
 from .simd import at, bits, fma, load, maximum, minimum, spread
 
 PROBES = 128  # blocks on each side; every pair of them is tried
+PLACES = np.random.default_rng(0).random((2, PROBES))  # as shares of each side's length
 _LANES = 64
 
 

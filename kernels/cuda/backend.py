@@ -25,13 +25,15 @@ class CudaBackend:
     name: str
     max_workers: int = 3  # each with its own stream, so one's launches fill the others' waits for the host
     strip: int = THREADS * HELD
-    min_tile: int = 2**16
+    min_tile: int = 2**18
     max_tile: int = 2**20
     wave_cells: int = 2**36
+    first_wave: int = 32
     refine_cost: float = 30.0
     screens_in_float64: bool = False  # most cards run it at a 64th of float32
     longest_direct_query: int = 2048
     queue: int = 2**21  # runs in a batch
+    refine_pairs: int = 2**29  # in a batch: keeps a launch short on a card with slow float64
     _kernels: dict[Variant, Any] = field(default_factory=dict, repr=False)
     # CuPy keeps freed memory apart for each stream, so streams are reused rather than made anew.
     _idle_streams: SimpleQueue[Any] = field(default_factory=SimpleQueue, repr=False)
@@ -63,6 +65,10 @@ class CudaBackend:
                 stream.synchronize()
                 self._idle_streams.put(stream)
 
+    def free_bytes(self) -> float:
+        with self.xp.cuda.Device(self.number) as device:
+            return device.mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
+
     def upload(self, array: np.ndarray) -> Array:
         return self.xp.asarray(array, order="C")
 
@@ -86,7 +92,7 @@ class CudaBackend:
         )
         shape = grid.rows, grid.columns, grid.segments, grid.steps, grid.bridge
         starts = self.upload(strips.astype(np.int32))
-        # One strip of one band always fits, so halving the work that overflows must end.
+        # One strip of one band always fits, so splitting the work that overflows must end.
         capacity = max(self.queue, self.strip * grid.steps // DRIFT_STEPS)
         runs = self.xp.empty((capacity, 3), np.int32)
 
@@ -98,9 +104,11 @@ class CudaBackend:
                 Variant("screen_strips", normalize, grid.stride), len(pieces),
                 *terms, *shape, starts, len(strips), pieces.start, runs, counter, capacity,
             )  # fmt: skip
-            count = int(self.download(counter)[0])
-            if count > capacity:
-                waiting += pieces[len(pieces) // 2 :], pieces[: len(pieces) // 2]
+            sixty_fours, count = divmod(int(self.download(counter)[0]), 2**32)
+            load = max(count / capacity, 64 * sixty_fours / self.refine_pairs)
+            if load > 1 and len(pieces) > 1:
+                size = max(int(len(pieces) / (1.5 * load)), 1)
+                waiting += [pieces[start : start + size] for start in range(0, len(pieces), size)]
             else:
                 yield runs[:count]
 

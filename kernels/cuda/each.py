@@ -23,13 +23,22 @@ def over_threads(step: Callable[..., None]) -> Callable[..., None]:
     return body
 
 
-@cache
-def _kernel(step: Callable[..., None]) -> Any:
-    return cuda.jit(over_threads(step))
+# Without these two caches, numba.cuda takes about 0.1 ms longer over each launch.
+_kernels: dict[tuple[Any, ...], Any] = {}
+_stream = cache(cuda.external_stream)
 
 
 def launch(stream: int, step: Callable[..., None], count: int, arguments: tuple[Any, ...]) -> None:
-    """Queue a step on the CUDA stream at this address, where its arrays were last used."""
-    views = tuple(cuda.as_cuda_array(value, sync=False) if cuda.is_cuda_array(value) else value for value in arguments)
-    blocks = max(-(-count // THREADS), _FEWEST_BLOCKS)
-    _kernel(step)[blocks, THREADS, cuda.external_stream(stream)](count, views)
+    """Queue a step on the CUDA stream at this address. Its arrays have one dimension and no strides."""
+    views = tuple(
+        value if isinstance(value, int | float) else cuda.as_cuda_array(value, sync=False) for value in arguments
+    )
+    key = stream, step, *(getattr(view, "dtype", type(view).__name__) for view in views)  # a stream has one device
+    if key not in _kernels:
+        _kernels[key] = _generic(step).specialize(count, views)
+    _kernels[key][max(-(-count // THREADS), _FEWEST_BLOCKS), THREADS, _stream(stream)](count, views)
+
+
+@cache
+def _generic(step: Callable[..., None]) -> Any:
+    return cuda.jit(over_threads(step))

@@ -128,7 +128,7 @@ __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns,
 
 __device__ __forceinline__ int warp_number() { return blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP; }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, 8)
     refine_runs(BOTH_WINDOWS, ARRAY row_bar, Key* row_keys, int row_origin, ARRAY bar, Key* keys, int origin,
                 const int* __restrict__ runs, int count, int window, double scale_error, double sum_error) {
   if (warp_number() >= count) return;

@@ -5,13 +5,17 @@
 constexpr int STRIP = THREADS * HELD;
 constexpr int CHUNK = DRIFT_STEPS;                    // steps between two stagings
 constexpr int STAGED = STRIP + (CHUNK - 1) * STRIDE;  // columns that a chunk touches
+// Steps that pass or fail together: the refine takes 32 pairs at a time anyway.
+constexpr int GROUP = STRIDE >= 32 ? 1 : STRIDE == 1 ? CHUNK : 32 / STRIDE;
+constexpr int RESIDENT = STRIDE < 64 ? 4 : 3;  // blocks on a multiprocessor: the most that causes no spills
 static_assert(THREADS % STRIDE == 0 && THREADS >= CHUNK, "threads must cover whole blocks and a chunk's rows");
 
 __device__ __forceinline__ float infinity() { return __int_as_float(0x7f800000); }
 __device__ __forceinline__ float not_a_number() { return __int_as_float(0x7fffffff); }
 
-// A measure keeps a bound on each diagonal. Its terms for one block of windows are a float4, with a NaN
-// where the block takes no part, so that no comparison passes.
+// A measure keeps a bound on each diagonal. Its terms for one block of windows are a float4, and a block
+// passes when its margin has the sign bit set. A block that takes no part has a NaN among its terms, and
+// CUDA arithmetic gives every NaN result a clear sign bit. Indices are clamped, so loads need no branch.
 
 // The bound never falls below the true covariance: each rounding error is added before it happens.
 struct Cores {
@@ -22,19 +26,20 @@ struct Cores {
   __device__ float first_entry(int i) const { return i < count ? first[i] : 0.f; }
   __device__ float opening_term(int i) const { return rise[i]; }
   __device__ float opening_error(int i) const { return i < count ? opening[i] : 0.f; }
-  __device__ float drift_error(int i) const { return i < count ? drift[i] : 0.f; }
+  __device__ float drift_error(int i) const { return drift[unsigned(min(i, count - 1))]; }
   __device__ float4 terms(int i) const {
-    if (i >= count) return make_float4(0.f, 0.f, not_a_number(), 0.f);
-    const float least = limit[i];
-    return make_float4(df[i], dg[i], least == least ? norm[i] : least, least);
+    const unsigned at = min(i, count - 1);
+    const float least = limit[at], size = norm[at];
+    const float length = i < count && least == least ? size : not_a_number();
+    return make_float4(df[at], dg[at], length, least * length);
   }
 
   __device__ void open(float& bound, float row_entry, float& column_entry, float, float column_rise) const {
     bound = fmaf(row_entry, column_entry, bound);
     column_entry += column_rise;
   }
-  __device__ bool passes(float bound, float4 row, float4 column) const {
-    return bound > fminf(row.w, column.w) * column.z * row.z;
+  __device__ int margin(float bound, float4 row, float4 column) const {
+    return __float_as_int(fmaf(row.w, column.z, -bound)) | __float_as_int(fmaf(column.w, row.z, -bound));
   }
   __device__ float step(float bound, float4 row, float4 column) const {
     return fmaf(row.y, column.x, fmaf(row.x, column.y, bound));
@@ -51,17 +56,18 @@ struct Levels {
   __device__ float first_entry(int) const { return 0.f; }
   __device__ float opening_term(int i) const { return level[i]; }
   __device__ float4 terms(int i) const {
-    if (i >= count) return make_float4(0.f, 0.f, not_a_number(), 0.f);
-    const float most = limit[i];
-    return make_float4(level[i], level[i + span], most == most ? 1.f : most, most);
+    const unsigned at = min(i, count - 1);
+    const float most = limit[at];
+    const float one = i < count && most == most ? 1.f : not_a_number();
+    return make_float4(level[at], level[at + span], one, most * one);
   }
 
   __device__ void open(float& bound, float, float&, float row_level, float column_level) const {
     const float entering = column_level - row_level;
     bound = fmaf(entering * keep, entering, bound);
   }
-  __device__ bool passes(float bound, float4 row, float4 column) const {
-    return bound < fmaf(fmaxf(row.w, column.w), column.z, row.z - 1.f);
+  __device__ int margin(float bound, float4 row, float4 column) const {
+    return __float_as_int(fmaf(-row.w, column.z, bound)) | __float_as_int(fmaf(-column.w, row.z, bound));
   }
   __device__ float step(float bound, float4 row, float4 column) const {
     const float leaving = column.x - row.x, entering = column.y - row.y;
@@ -116,17 +122,19 @@ __device__ __forceinline__ void open_band(const Side& rows, const Side& columns,
 
 struct Queue {
   int* runs;
-  unsigned long long* count;  // goes on past `capacity`, so that the host can tell and retry
+  // Runs in the low half, and their pairs over 64 in the high half. It goes on past `capacity`, so that the
+  // host can tell and retry.
+  unsigned long long* count;
   int capacity;
 
   // `run` holds its first step in the high half and the step after its last in the low half.
   __device__ void push(int run, int i, int j) const {
-    const unsigned long long place = atomicAdd(count, 1ull);
+    const int skipped = (run >> 16) * STRIDE, length = (run & 0xffff) * STRIDE - skipped;
+    const unsigned place = atomicAdd(count, (length + 32ull) / 64 << 32 | 1);
     if (place >= capacity) return;
-    const int skipped = (run >> 16) * STRIDE;
     runs[3 * place] = i + skipped;
     runs[3 * place + 1] = j + skipped;
-    runs[3 * place + 2] = (run & 0xffff) * STRIDE - skipped;
+    runs[3 * place + 2] = length;
   }
 };
 
@@ -147,7 +155,10 @@ __device__ __forceinline__ void screen(const Side& rows, const Side& columns, in
   for (int done = 0; done < steps; done += CHUNK) {
     const int row = i + done * STRIDE, column = j + done * STRIDE;
 #pragma unroll
-    for (int c = threadIdx.x; c < STAGED; c += THREADS) stage.columns[c] = columns.terms(column + c);
+    for (int first = 0; first < STAGED; first += THREADS) {
+      const int c = first + threadIdx.x;
+      if (first + THREADS <= STAGED || c < STAGED) stage.columns[c] = columns.terms(column + c);
+    }
     if (threadIdx.x < CHUNK) stage.rows[threadIdx.x] = rows.terms(row + threadIdx.x * STRIDE);
     if constexpr (Side::drifts) {
 #pragma unroll
@@ -162,7 +173,7 @@ __device__ __forceinline__ void screen(const Side& rows, const Side& columns, in
       for (int t = 0; t < HELD; t++) bound[t] = fmaf(row_drift, stage.column_drift[own + t * STRIDE], bound[t]);
     }
     float4 held[HELD + CHUNK - 1];  // only HELD of them are live at a time
-    unsigned passed[HELD] = {};
+    unsigned passed[HELD] = {}, signs[HELD];
 #pragma unroll
     for (int t = 0; t < HELD - 1; t++) held[t] = stage.columns[own + t * STRIDE];
 #pragma unroll
@@ -171,7 +182,8 @@ __device__ __forceinline__ void screen(const Side& rows, const Side& columns, in
       held[k + HELD - 1] = stage.columns[own + (k + HELD - 1) * STRIDE];
 #pragma unroll
       for (int t = 0; t < HELD; t++) {
-        if (rows.passes(bound[t], row_terms, held[k + t])) passed[t] |= 1u << k;
+        signs[t] = (k % GROUP ? signs[t] : 0) | rows.margin(bound[t], row_terms, held[k + t]);
+        if (k % GROUP == GROUP - 1) passed[t] = __funnelshift_l(signs[t], passed[t], 1);
         bound[t] = rows.step(bound[t], row_terms, held[k + t]);
       }
     }
@@ -179,7 +191,8 @@ __device__ __forceinline__ void screen(const Side& rows, const Side& columns, in
 #pragma unroll
     for (int t = 0; t < HELD; t++) {
       if (!passed[t]) continue;
-      const int first = done + __ffs(passed[t]) - 1, after = done + 32 - __clz(passed[t]);
+      const int first = done + CHUNK - (32 - __clz(passed[t])) * GROUP;  // earlier steps are higher bits
+      const int after = done + CHUNK - (__ffs(passed[t]) - 1) * GROUP;
       if (open_run[t] && first - (open_run[t] & 0xffff) > bridge) {
         queue.push(open_run[t], i, j + own + t * STRIDE);
         open_run[t] = 0;
@@ -199,7 +212,7 @@ __device__ __forceinline__ void screen(const Side& rows, const Side& columns, in
       int *runs, unsigned long long *count, int capacity
 
 #if NORMALIZE
-extern "C" __global__ void __launch_bounds__(THREADS, 4)
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     screen_strips(ARRAY row_first, ARRAY row_rise, ARRAY row_opening, ARRAY row_df, ARRAY row_dg, ARRAY row_drift,
                   ARRAY row_norm, ARRAY row_limit, ARRAY first, ARRAY rise, ARRAY opening, ARRAY df, ARRAY dg,
                   ARRAY drift, ARRAY norm, ARRAY limit, GRID_AND_QUEUE) {
@@ -208,7 +221,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4)
          strip_count, first_piece, Queue{runs, count, capacity});
 }
 #else
-extern "C" __global__ void __launch_bounds__(THREADS, 4)
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     screen_strips(ARRAY row_level, ARRAY row_limit, ARRAY level, ARRAY limit, float keep, GRID_AND_QUEUE) {
   screen(Levels{row_level, row_limit, rows, segments * STRIDE, keep},
          Levels{level, limit, columns, segments * STRIDE, keep}, segments, steps, bridge, strips, strip_count,

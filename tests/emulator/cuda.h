@@ -109,6 +109,15 @@ struct alignas(16) float4 {
 };
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 inline float __int_as_float(int bits) { return emulator::same_bits<float>(bits); }
+inline int __float_as_int(float value) { return emulator::same_bits<int>(value); }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+  return (uint64_t(high) << 32 | low) << shift % 32 >> 32;
+}
+inline float gpu_fmaf(float x, float y, float z) {
+  const float result = std::fma(x, y, z);
+  return result == result ? result : __int_as_float(0x7fffffff);  // the only NaN that a GPU computes
+}
+#define fmaf gpu_fmaf
 inline long long __double_as_longlong(double value) { return emulator::same_bits<long long>(value); }
 inline double __longlong_as_double(long long bits) { return emulator::same_bits<double>(bits); }
 inline int __ffs(unsigned word) { return __builtin_ffs(word); }

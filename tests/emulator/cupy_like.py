@@ -97,7 +97,15 @@ def get_current_stream():
     return _thread.stream
 
 
-cuda = SimpleNamespace(Device=nullcontext, Stream=Stream, get_current_stream=get_current_stream)
+def Device(number):
+    return nullcontext(SimpleNamespace(mem_info=(8 * 10**9, 8 * 10**9)))
+
+
+def get_default_memory_pool():
+    return SimpleNamespace(free_bytes=lambda: 0)
+
+
+cuda = SimpleNamespace(Device=Device, Stream=Stream, get_current_stream=get_current_stream)
 
 
 class RawKernel:

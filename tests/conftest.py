@@ -1,0 +1,82 @@
+import shutil
+
+import pytest
+
+from gpusim.profile import plan
+from gpusim.runtime import devices
+from tests import emulator, recordings
+
+
+def _use(name, monkeypatch):
+    """The `device=` argument that leads to this back end."""
+    if name == "cpu":
+        return "cpu"
+    if name == "cuda":
+        if problem := devices.cuda_problem(0):
+            pytest.skip(f"needs a GPU: {problem.split(';')[0]}")
+        return "cuda"
+    if not shutil.which("g++"):
+        pytest.skip("the CUDA emulator needs g++")
+    backend = emulator.backend()
+    monkeypatch.setattr(devices, "cuda_problem", lambda number: None)
+    monkeypatch.setattr(devices, "cuda_backend", lambda number: backend)
+    return "cuda"
+
+
+_ON_GPU = pytest.param("cuda", marks=pytest.mark.gpu)
+
+
+@pytest.fixture(params=["cpu", "emulated", _ON_GPU])
+def device(request, monkeypatch):
+    return _use(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["cpu", _ON_GPU])
+def real_device(request, monkeypatch):
+    """For inputs that are too large to emulate."""
+    return _use(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["emulated", _ON_GPU])
+def cuda_device(request, monkeypatch):
+    return _use(request.param, monkeypatch)
+
+
+@pytest.fixture
+def emulated(monkeypatch):
+    return _use("emulated", monkeypatch)
+
+
+@pytest.fixture
+def backend(device):
+    return devices.choose_backend(device)
+
+
+@pytest.fixture
+def force(monkeypatch):
+    """Override the planner."""
+
+    def force(device, stride=None, tile=None, float64=False):
+        if stride:
+            monkeypatch.setattr(plan, "choose_stride", lambda backend, pairs, sides, m, normalize: _fit(stride, m))
+        if tile:
+            monkeypatch.setattr(devices.choose_backend(device), "min_tile", tile)
+            monkeypatch.setattr(devices.choose_backend(device), "max_tile", tile)
+        if float64:
+            monkeypatch.setattr(plan, "FEWEST_FLOAT64_PAIRS", 0)
+            monkeypatch.setattr(plan, "wants_float64", lambda *arguments: True)
+
+    return force
+
+
+def _fit(stride, window):
+    while 3 * stride > window:
+        stride //= 2
+    return stride
+
+
+@pytest.fixture
+def data():
+    if not recordings.FOLDER.is_dir():
+        pytest.skip("needs the public recordings; set GPUSIM_DATA to their folder (see docs/development.md)")
+    return recordings

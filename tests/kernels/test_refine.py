@@ -1,0 +1,36 @@
+"""The refine, alone: after long runs, each bar is within its gap of the true score."""
+
+import numpy as np
+import pytest
+
+from gpusim.kernels.layout import SETTLED
+from gpusim.kernels.rounding import ROOT_GAP
+from gpusim.profile.join import Side
+from gpusim.profile.series import prepare
+from gpusim.profile.sweep import fetch, start_from
+from tests import oracle, signals
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("kind", signals.KINDS)
+def test_bars_bracket_the_true_scores(backend, kind, normalize):
+    x, m, diagonal = signals.make(kind, 6000), 50, 72
+    (series,) = prepare(m, x)
+    side = Side.load(backend, series, m, skip_flat=normalize)
+    count = len(side) - diagonal
+    with backend.stream():
+        rows, columns = (start_from(backend, side.first_bars(searching=True), 0) for _ in range(2))
+        runs = backend.upload(np.array([[0, diagonal, count]], np.int32))
+        backend.refine(side.windows, side.windows, rows, columns, runs, m, normalize)
+        rows, columns = fetch(backend, rows, count), fetch(backend, columns, len(side))
+
+    windows = oracle.windows(x, m, normalize)
+    scores = ((windows[:count] - windows[diagonal:]) ** 2).sum(axis=1) * (1 / (2 * m) if normalize else series.scale**2)
+    valid = np.flatnonzero(~side.absent[:count] & ~side.absent[diagonal:])
+    np.testing.assert_array_equal(rows.neighbor[valid], valid + diagonal)
+    np.testing.assert_array_equal(columns.neighbor[valid + diagonal], valid)
+    np.testing.assert_array_equal(rows.bar[valid], columns.bar[valid + diagonal])
+
+    bars, scores = np.where(rows.bar[valid] == SETTLED, 0, rows.bar[valid]), scores[valid]
+    assert (bars <= scores * (1 + 2.0**-22)).all()
+    assert (np.sqrt(bars) >= np.sqrt(scores) * (1 - 1e-9) - ROOT_GAP * normalize).all()

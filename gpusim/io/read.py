@@ -44,7 +44,9 @@ def _read_csv(path: Path, column: str | None) -> np.ndarray:
 
     top = _parse(path, header=None, dtype=str, nrows=_PEEKED_ROWS)
     text = top.apply(_is_text)
-    numeric = [place for place in range(len(first_row)) if 2 * text[place][1:].sum() < max(top[place][1:].count(), 1)]
+    # A comma that ends every line makes a column with nothing in it.
+    used = [place for place in range(len(first_row)) if top[place].count()]
+    numeric = [place for place in used if 2 * text[place][1:].sum() < max(top[place][1:].count(), 1)]
     pandas_header = first_row == ["", *map(str, range(len(first_row) - 1))] and len(first_row) > 1
     has_header = pandas_header or any(text[place][0] for place in numeric or text)
     names = first_row if has_header else [str(place) for place in top]

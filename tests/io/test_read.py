@@ -40,6 +40,7 @@ def read(tmp_path, name, content, column=None):
         ("a.csv", table("{}, {!r} \n\n", "n, my value \n"), "my value"),
         ("a.csv", table('"{}","{!r}"\n', '"n","a,b"\n'), "a,b"),
         ("a.csv", table("{},{!r}\n"), "1"),
+        ("a.csv", table("{1!r},\n", "value,\n"), None),
         ("a.csv", table("{},{!r}\n", ",0\n"), "0"),
         ("a.csv", table("{},{!r},x;y\n", "n,v,note\n") + ",,\n,,\n", "v"),
         ("a.npy", saved(np.array(VALUES, ">f8")), None),

@@ -78,7 +78,12 @@ def without(name, value):
     ("x", "m", "normalize", "spoil"),
     [
         (after_bursts(), 32, True, without("drift", lambda drift: drift * 0)),
-        (np.sin(np.arange(8300) * np.pi / 2 + 0.7) + 1e-5 * signals.make("noise", 8300), 8000, True, without("opening", lambda x: x * 0)),
+        (
+            np.sin(np.arange(8300) * np.pi / 2 + 0.7) + 1e-5 * signals.make("noise", 8300),
+            8000,
+            True,
+            without("opening", lambda x: x * 0),
+        ),
         (after_bursts(), 32, False, without("keep", lambda keep: 1.0)),
     ],
     ids=["drift", "opening", "keep"],

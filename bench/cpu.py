@@ -1,0 +1,105 @@
+"""Time the CPU path beside pyscamp, quickmp and STUMPY. All sections take about half an hour."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from gpusim.runtime.settings import current
+
+from . import timing, workloads
+from .workloads import Workload
+
+PROFILES = {
+    "headline": workloads.HEADLINE,
+    "wide": workloads.WIDE,
+    "hostile": workloads.HOSTILE,
+    "small": workloads.SMALL,
+    "long": workloads.LONG,
+}
+
+_PEAK_MEMORY = """
+import resource, sys, time, numpy, gpusim
+x = numpy.random.default_rng(0).standard_normal(int(sys.argv[1]))
+x.cumsum(out=x)
+gpusim.matrix_profile(x[:20_000], 1024, device="cpu")
+before, started = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+gpusim.matrix_profile(x, 1024, device="cpu")
+print(1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before), time.perf_counter() - started)
+"""
+
+
+def profiles(cases):
+    import quickmp
+
+    def quick(x, other, window, normalize):
+        return quickmp.selfjoin(x, window, normalize) if other is None else quickmp.abjoin(x, other, window, normalize)
+
+    quickmp.initialize()
+    scamp = {"pyscamp": timing.pyscamp_peer(threads=current().threads, gpus=[])}  # it has no raw distance
+    for case in cases:
+        if case.available:
+            yield timing.compare(case, "cpu", {"quickmp": quick} | (scamp if case.normalize else {}))
+    quickmp.finalize()
+
+
+def distance():
+    for window, normalize in (16, True), (256, True), (1024, True), (256, False):
+        yield timing.compare_distance_profile(Workload("random walk", window, 2**22, normalize), "cpu")
+
+
+def python(*arguments, **environment):
+    return subprocess.check_output([sys.executable, *arguments], env=os.environ | environment, text=True)
+
+
+def startup():
+    script = "import numpy, {0}; {0}.{1}(numpy.random.default_rng(0).standard_normal(2000), 64)"
+    theirs = timing.median_seconds(lambda: python("-c", script.format("stumpy", "stump")))
+    with tempfile.TemporaryDirectory() as cache:
+
+        def ours():
+            python("-c", script.format("gpusim", "matrix_profile"), NUMBA_CACHE_DIR=cache)
+
+        for name, budget in ("first process ever", 1e-9), ("later process", 3):
+            yield timing.result_row(name, 2000, 64, {"gpusim": timing.median_seconds(ours, budget), "stumpy": theirs})
+
+
+def memory():
+    for n in 2**20, 10 * 2**20:
+        grown, seconds = map(float, python("-c", _PEAK_MEMORY, str(n)).split())
+        yield {"workload": "random walk", "n": n, "window": 1024, "bytes a sample": grown / n, "seconds": seconds}
+
+
+def command():
+    """From a new process to the printed table."""
+    for case in Workload("MIT-BIH 100", 256, 650_000), Workload("MIT-BIH 100", 256, 2000):
+        with tempfile.TemporaryDirectory() as folder:
+            for name, save in (("ecg.npy", np.save), ("ecg.csv", np.savetxt)) if case.available else ():
+                save(path := Path(folder, name), case.series()[0])
+                line = "-m", "gpusim", "motifs", path, "--window", "256", "--device", "cpu"
+                python(*line)  # compiles
+                seconds = timing.median_seconds(lambda line=line: python(*line), budget=8)
+                yield timing.result_row(f"gpusim motifs {name}", case.n, 256, {"gpusim": seconds})
+
+
+def main():
+    others = {function.__name__: function for function in (distance, startup, memory, command)}
+    sections = [*PROFILES, *others]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    parser.add_argument("--output", default="build/bench-cpu.json")
+    options = parser.parse_args()
+
+    report = timing.Report(options.output)
+    for section in options.only:
+        for row in profiles(PROFILES[section]) if section in PROFILES else others[section]():
+            report.add(section, row)
+        report.add_mean(section)
+
+
+if __name__ == "__main__":
+    main()

@@ -61,13 +61,22 @@ class Bound:
         self._blocks = len(windows.norm) - PAD + MAX_STRIDE
         self._scale = frame.scale * math.sqrt(grid.stride)  # from a window's length to its core's
 
+        self.cores: Cores | Levels
+        if normalize and grid.stride == 1:  # each window is its own core, and no sum is rounded
+            self._reach = backend.xp.zeros(self._blocks)
+            self.cores = self._cores(windows, window, frame.scale)
+            return
+
         self._reach = backend.xp.empty(len(windows.norm))
         backend.each(
             elements.distance_to_level, len(self._reach), *windows[:3], frame.level, math.sqrt(window), self._reach
         )
         sums = fold(backend.xp.add, windows.samples[grid.stride - 1 :] - frame.level, grid.stride)
         sums = sums[: self._blocks + grid.segments * grid.stride]
-        self.cores = self._cores(sums, grid.segments, frame.scale) if normalize else self._levels(sums, frame.scale)
+        if normalize:
+            self.cores = self._cores(describe(backend, sums, grid.segments, grid.stride), grid.segments, frame.scale)
+        else:
+            self.cores = self._levels(sums, frame.scale)
 
     def limits(self, bar: Array) -> Array:
         """What each block must pass to get under one of its windows' bars; NaN if none takes part."""
@@ -88,9 +97,8 @@ class Bound:
         self._backend.each(elements.levels, len(sums), sums, scale, level)
         return Levels(level)
 
-    def _cores(self, sums: Array, segments: int, scale: float) -> Cores:
+    def _cores(self, exact: Windows, segments: int, scale: float) -> Cores:
         backend, xp, stride, unit = self._backend, self._backend.xp, self._stride, self._unit
-        exact = describe(backend, sums, segments, stride)
         first, opening, df, dg, norm = (self._empty(self._blocks) for _ in range(5))
         weight = xp.zeros(self._blocks + (DRIFT_STEPS - 1) * stride, self._precision)
         shrink, rounding = 1 - 8 * unit - norm_error(segments), 8 * (segments + 2) * unit
@@ -98,6 +106,7 @@ class Bound:
             elements.core_terms, self._blocks, *exact[1:], self._reach, scale, math.sqrt(stride), unit, shrink,
             math.sqrt(rounding * (1 + rounding)), first, opening, df, dg, norm, weight,
         )  # fmt: skip
+        sums = exact.samples
         rise = self._empty(len(sums) - stride)
         backend.each(elements.rises, len(rise), sums, sums[stride:], scale, rise)
         drift = xp.sqrt(fold(xp.add, weight, DRIFT_STEPS, stride))

@@ -16,6 +16,16 @@ from .simd import Vector, at, bits, fma, load, lowest_bit, maximum, minimum, spr
 
 LANES = 64 if has_wide_vectors() else 32  # as many as leave two sums in registers; one bit each in a word
 STRIP = 2 * LANES
+_ALL = -1 if LANES == 64 else 2**LANES - 1
+
+
+@helper
+def _swamped(passed: Array, first: int, step: int, grid: Grid) -> bool:
+    """Whether every lane has passed for a while. A spike's slack does that, and fresh sums end it."""
+    since = step - DRIFT_STEPS - grid.segments // 8
+    if since < first:
+        return False
+    return (passed[0, step - 1] & passed[0, since]) == _ALL or (passed[1, step - 1] & passed[1, since]) == _ALL
 
 
 @helper
@@ -35,9 +45,10 @@ def _scan_cores(
     grid: Grid,
     i: int,
     j: int,
+    first: int,
     steps: int,
     passed: Array,
-) -> None:
+) -> int:
     # The sums never fall below the true covariance: each rounding error is added before it happens.
     upper_entry, lower_entry, entry = at(rows.first, i), at(rows.first, i + LANES), load(columns.first, j, LANES)
     upper, lower = entry * upper_entry, entry * lower_entry
@@ -50,8 +61,10 @@ def _scan_cores(
     upper = minimum(fma(at(rows.opening, i), error, upper), np.inf)  # an overflow may have left NaN
     lower = minimum(fma(at(rows.opening, i + LANES), error, lower), np.inf)
 
-    for step in range(steps):
+    for step in range(first, steps):
         if step % DRIFT_STEPS == 0:
+            if _swamped(passed, first, step, grid):
+                return step
             error = load(columns.drift, j, LANES)
             upper, lower = fma(at(rows.drift, i), error, upper), fma(at(rows.drift, i + LANES), error, lower)
         limit, norm = load(column_limits, j, LANES), load(columns.norm, j, LANES)
@@ -60,6 +73,7 @@ def _scan_cores(
         passed[1, step], lower = _step_cores(rows, row_limits, i + LANES, lower, limit, norm, df, dg)
         i += grid.stride
         j += grid.stride
+    return steps
 
 
 @helper
@@ -85,9 +99,10 @@ def _scan_levels(
     grid: Grid,
     i: int,
     j: int,
+    first: int,
     steps: int,
     passed: Array,
-) -> None:
+) -> int:
     # The sums never exceed the squared distance: squares enter discounted and leave in full.
     keep, span = grid.keep, grid.segments * grid.stride
     upper = lower = spread(at(rows.level, i), LANES) * 0.0  # zeros in the precision of the levels
@@ -96,17 +111,23 @@ def _scan_levels(
         upper = _enter(upper, new - at(rows.level, i + k * grid.stride), keep)
         lower = _enter(lower, new - at(rows.level, i + k * grid.stride + LANES), keep)
 
-    for step in range(steps):
+    for step in range(first, steps):
+        if step % DRIFT_STEPS == 0 and _swamped(passed, first, step, grid):
+            return step
         limit = load(column_limits, j, LANES)
         old, new = load(columns.level, j, LANES), load(columns.level, j + span, LANES)
         passed[0, step], upper = _step_levels(rows, row_limits, i, span, keep, upper, limit, old, new)
         passed[1, step], lower = _step_levels(rows, row_limits, i + LANES, span, keep, lower, limit, old, new)
         i += grid.stride
         j += grid.stride
+    return steps
 
 
-def _scan(*arguments: Any) -> None:
-    """Set bit l of passed[r, t] where the block at (i + r * LANES, j + l), moved t steps on, passes."""
+def _scan(*arguments: Any) -> Any:
+    """Start sums at (i, j), which is step `first`, and follow them. Returns the step at which they were given up.
+
+    Bit l of passed[r, step] is set where the block of row r and lane l passes.
+    """
 
 
 @overload(_scan, jit_options=OPTIONS, strict=False)
@@ -169,9 +190,11 @@ def screen(
             j = i + strips[piece % len(strips)] + (0 if near else LANES)
             height = min(LANES if near else grid.steps * grid.stride, grid.rows - i, grid.columns - j)
             steps = -(-height // grid.stride)
-            if steps > 0:
-                _scan(rows, columns, row_limits, column_limits, grid, i, j, steps, passed)
-                for row in range(1 if near else 2):
-                    count = _append_runs(passed[row, :steps], grid, i + row * LANES, j, open_runs, runs, count)
+            step = 0
+            while step < steps:
+                moved = step * grid.stride
+                step = _scan(rows, columns, row_limits, column_limits, grid, i + moved, j + moved, step, steps, passed)
+            for row in range(1 if near else 2):
+                count = _append_runs(passed[row, :step], grid, i + row * LANES, j, open_runs, runs, count)
         piece += 1
     return piece, count

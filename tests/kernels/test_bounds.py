@@ -104,9 +104,9 @@ def test_the_slack_for_rounded_levels_is_needed(monkeypatch):
 def test_the_slack_for_blurred_segment_sums_is_needed(monkeypatch):
     x = np.tile(signals.make("noise", 40), 75) + 0.01 * signals.make("noise", 3000, seed=1)
     x[:1800] += 1e15  # most samples, so the others lose their digits when the tile's level is taken off
-    assert screen(cpu_backend(), x, 16, 1, True, 40)[0] == 0
+    assert screen(cpu_backend(), x, 15, 2, True, 40)[0] == 0
     monkeypatch.setattr(bounds.elements, "distance_to_level", _no_reach)
-    assert screen(cpu_backend(), x, 16, 1, True, 40)[0] > 0
+    assert screen(cpu_backend(), x, 15, 2, True, 40)[0] > 0
 
 
 def _no_reach(i, x, offset, norm, level, root, out):

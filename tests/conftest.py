@@ -7,13 +7,18 @@ from gpusim.runtime import devices
 from tests import emulator, recordings
 
 
+def pytest_collection_modifyitems(items):
+    on_gpu = [item for item in items if item.get_closest_marker("gpu")]
+    if on_gpu and devices.cuda_problem(0):
+        for item in on_gpu:
+            item.add_marker(pytest.mark.skip("needs a GPU; `gpusim doctor` says what is missing"))
+
+
 def _use(name, monkeypatch):
     """The `device=` argument that leads to this back end."""
     if name == "cpu":
         return "cpu"
     if name == "cuda":
-        if problem := devices.cuda_problem(0):
-            pytest.skip(f"needs a GPU: {problem.split(';')[0]}")
         return "cuda"
     if not shutil.which("g++"):
         pytest.skip("the CUDA emulator needs g++")

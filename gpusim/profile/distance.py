@@ -58,8 +58,9 @@ def _by_parts(
     """Parts stay in cache, and each has its own level and scale, so a spike slows only its own part."""
     require_fit(len(query), "query", x, "x")
     backend = choose_backend(device)  # "auto" is the CPU, which is done before the data would reach a GPU
-    count, size = len(x) - len(query) + 1, max(backend.max_tile, 4 * len(query))
+    count = len(x) - len(query) + 1
     out = np.empty(count)
+    size = max(min(backend.max_tile, tiles.affordable(backend, out.nbytes, _BYTES_PER_TILE_SAMPLE)), 4 * len(query))
 
     def compute_part(backend: Backend, part: range, stop: Event) -> np.ndarray:
         return compute(backend, query, x[part.start : part.stop + len(query) - 1])

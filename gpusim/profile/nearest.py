@@ -11,6 +11,8 @@ from . import seed
 from .join import Join
 from .sweep import sweep
 
+_BYTES_PER_PAIR = 64
+
 
 def find_neighbors(backend: Backend, join: Join, label: str = "matrix profile") -> np.ndarray:
     """Each window's nearest neighbour, or -1."""
@@ -36,8 +38,9 @@ def measure(backend: Backend, join: Join, neighbors: np.ndarray) -> np.ndarray:
     def merge(part: range, result: tuple[np.ndarray, np.ndarray]) -> None:
         scores[result[0]] = result[1]
 
-    size = min(max(backend.wave_cells // 16 // join.window, 1), backend.max_tile)
+    largest = min(backend.max_tile, tiles.affordable(backend, join.held_bytes, _BYTES_PER_PAIR))
+    size = min(backend.wave_cells // 16 // join.window + 1, largest)
     parts = tiles.ranges(len(scores), size)
-    job = tiles.Job("measuring", parts, len(scores), compute, merge, join.held_bytes, 64 * size)
+    job = tiles.Job("measuring", parts, len(scores), compute, merge, join.held_bytes, _BYTES_PER_PAIR * size)
     tiles.run(job, backend, brief=len(scores) <= size)
     return scores

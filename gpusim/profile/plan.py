@@ -33,11 +33,11 @@ class Area(NamedTuple):
         return ending_before(self.rows.start) - ending_before(self.rows.stop)
 
 
-def tile_shape(backend: Backend, whole: list[Area], window: int, workers: int) -> tuple[int, int]:
+def tile_shape(backend: Backend, whole: list[Area], window: int, workers: int, largest: int) -> tuple[int, int]:
     """Rows and diagonals of a tile: enough tiles to share out, each large enough to repay its set-up."""
     pairs = sum(area.pairs for area in whole)
     edge = max(math.isqrt(pairs // (12 * workers)), backend.min_tile, 2 * window)
-    edge = min(edge, backend.max_tile)
+    edge = min(edge, backend.max_tile, largest)
     return _round_up(edge, MAX_STRIDE), _round_up(edge, backend.strip)
 
 

@@ -58,7 +58,8 @@ def plant(backend: Backend, join: Join, best: Best, coarse_neighbors: np.ndarray
         return fetch(backend, found, len(rows))
 
     unseeded = join.own.first_bars(searching=True)
-    size = max(backend.max_tile // 4 // factor, 1) * factor
+    size = min(backend.max_tile // 4, tiles.affordable(backend, join.held_bytes, BYTES_PER_TILE_WINDOW))
+    size = max(size // factor, 1) * factor
     job = tiles.Job(
         "seeding", tiles.ranges(len(join.own), size), len(join.own), compute,
         lambda rows, found: keep_better(best, found), join.held_bytes, BYTES_PER_TILE_WINDOW * size,

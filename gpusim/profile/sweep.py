@@ -50,7 +50,8 @@ def sweep(backend: Backend, join: Join, best: Best, label: str) -> None:
         plan.Area(range(len(rows)), range(first, len(columns)), range(len(columns)))
         for (rows, _), (columns, _), first in triangles
     ]
-    height, width = plan.tile_shape(backend, wholes, join.window, tiles.count_workers(backend))
+    largest = tiles.affordable(backend, join.held_bytes, BYTES_PER_TILE_WINDOW) // 3  # a tile spans three edges
+    height, width = plan.tile_shape(backend, wholes, join.window, tiles.count_workers(backend), largest)
 
     def span(side: Side, bars: np.ndarray, start: int, stop: int) -> Span:
         windows = side.windows.part(start, stop, join.window)

@@ -41,6 +41,11 @@ def count_workers(backend: Backend) -> int:
     return min(current().threads, backend.max_workers)
 
 
+def affordable(backend: Backend, held_bytes: int, bytes_each: int) -> int:
+    """How many items a tile may hold so that every worker fits in the budget; never a uselessly small number."""
+    return max((current().memory - held_bytes) // count_workers(backend) // bytes_each, 1024)
+
+
 def require_memory(needed: int) -> None:
     if needed > current().memory:
         raise MemoryBudgetError(

@@ -18,7 +18,7 @@ from gpusim.runtime.devices import choose_backend
 from tests import signals
 from tests.emulator.cupy_like import unwrap
 
-pytest.importorskip("numba_cuda", reason="needs the CUDA compilers of the test extra, which exist for Linux")
+pytest.importorskip("numba_cuda", reason="needs the compilers extra, on Linux")
 
 # All kernels of a file are compiled together, so one of each file is enough.
 VARIANTS = [Variant("sliding_dot")] + [

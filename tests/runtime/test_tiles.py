@@ -2,7 +2,9 @@ import os
 import signal
 import threading
 import time
+import tracemalloc
 
+import numpy as np
 import pytest
 
 import gpusim
@@ -94,3 +96,18 @@ def test_progress_goes_to_standard_error_when_wanted(capsys, monkeypatch, progre
     out, err = capsys.readouterr()
     assert out == ""
     assert ("testing" in err and "00:00 left" in err) if progress else err == ""
+
+
+@pytest.mark.parametrize(
+    "call", [lambda x: gpusim.matrix_profile(x, 64).distances, lambda x: gpusim.distance_profile(x[:64], x)]
+)
+def test_a_tight_budget_shrinks_the_tiles_and_is_kept(call):
+    x = signals.make("walk", 40_000)
+    expected = call(x)
+    with gpusim.settings(memory="6MB", threads=2):
+        tracemalloc.start()
+        found = call(x)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 6e6
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=8e-6)

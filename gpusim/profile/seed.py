@@ -17,7 +17,7 @@ from .sweep import fetch, keep_better, start_from
 _COARSE_WINDOW = 16
 _LEAST_FACTOR = 4
 _FEWEST_WINDOWS = 8192
-_SHIFTS = 8  # diagonals tried on each side of a coarse match
+_SHIFTS = 4  # diagonals tried on each side of a coarse match
 
 
 def coarsening(backend: Backend, join: Join) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..layout import Array, Best, Cores, Grid, Levels, Windows
 from . import dot, refine, screen
-from .jit import looped
+from .jit import has_wide_vectors, looped
 
 
 @dataclass
@@ -24,7 +24,7 @@ class CpuBackend:
     max_tile: int = 65536
     wave_cells: int = 2**28
     first_wave: int = 1
-    refine_cost: float = 22.0
+    refine_cost: float = 22.0 if has_wide_vectors() else 12.0  # wide vectors speed the screen most
     screens_in_float64: bool = True
     longest_direct_query: int = 256
     queue: int = 8192  # runs in a batch

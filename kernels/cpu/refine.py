@@ -64,6 +64,8 @@ def _direct_score(rows: Windows, columns: Windows, i: int, j: int, window: int, 
 def _bar_for(score: Vector, normalize: bool) -> Vector:
     if not normalize:
         return score * (1 - SCORE_GAP)
+    if not bits(score < (SCORE_GAP / ROOT_GAP) ** 2):  # the usual case, which needs no root
+        return score - SCORE_GAP
     lowered = maximum(0.0, root(maximum(0.0, score)) - ROOT_GAP)
     return maximum(score - SCORE_GAP, lowered * lowered)
 
@@ -72,8 +74,10 @@ def _bar_for(score: Vector, normalize: bool) -> Vector:
 def _offer(best: Best, i: int, other: Best, j: int, least: Vector, bar: Vector, offered: Vector) -> None:
     held = load(best.bar, i, LANES)
     better = offered & (least < held)
-    store(best.bar, i, where(better, where(bar > 0.0, bar, SETTLED), held))
-    store(best.neighbor, i, where(better, count_from(other.origin + j, LANES), load(best.neighbor, i, LANES)))
+    # Threads share a side that only offers neighbours. Even an empty masked store to it would be slow.
+    if bits(better):
+        store(best.bar, i, where(better, where(bar > 0.0, bar, SETTLED), held))
+        store(best.neighbor, i, where(better, count_from(other.origin + j, LANES), load(best.neighbor, i, LANES)))
 
 
 @helper

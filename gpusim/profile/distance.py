@@ -82,11 +82,7 @@ def _dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
     pattern, series = _prepare_apart(query, part)
     operands = backend.upload(pattern.samples[: len(query)]), backend.upload(series.samples[: len(part)])
     dots = backend.download(sliding.dot(backend, *operands))
-    # Two equal halves, as the product of the scales may not fit in a float.
-    half = math.sqrt(pattern.scale) * math.sqrt(series.scale)
-    half = 2.0 ** math.frexp(half)[1]
-    dots *= 1 / half
-    dots *= half / pattern.scale / series.scale
+    np.ldexp(dots, -round(math.log2(pattern.scale) + math.log2(series.scale)), out=dots)  # scales cannot be multiplied
     dots[series.gaps | pattern.gaps[0]] = np.nan
     return dots
 

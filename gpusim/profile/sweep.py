@@ -124,8 +124,8 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
 
 
 def start_from(backend: Backend, bars: np.ndarray, origin: int) -> Best:
-    """Put a tile's own copy of padded bars on the device."""
-    return Best(backend.upload(bars), backend.xp.empty(len(bars), np.int64), origin)
+    """Put a copy of padded bars on the device. The tile stays as it was, so it can be run again."""
+    return Best(backend.upload(bars.copy()), backend.xp.empty(len(bars), np.int64), origin)
 
 
 def fetch(backend: Backend, best: Best, count: int) -> Best:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpusim
-from gpusim.profile import plan
+from gpusim.profile import plan, sweep
 from gpusim.profile.join import BYTES_PER_SAMPLE
 from tests import oracle, signals
 
@@ -77,6 +77,19 @@ def test_ties_fall_the_same_way_on_every_run(device, force):
     for profile in others:
         np.testing.assert_array_equal(profile.indices, first.indices)
         np.testing.assert_array_equal(profile.distances, first.distances)
+
+
+def test_a_tile_is_self_contained(monkeypatch, force):
+    search = sweep.search_tile
+
+    def run_again_from_a_pickle(backend, tile, stop):
+        search(backend, tile, stop)
+        return search(backend, pickle.loads(pickle.dumps(tile)), stop)
+
+    monkeypatch.setattr(sweep, "search_tile", run_again_from_a_pickle)
+    force("cpu", tile=256)
+    x = signals.make("walk", 900)
+    oracle.check_profile(gpusim.matrix_profile(x, 40, device="cpu"), x, 40)
 
 
 def test_a_profile_outlives_its_input_and_pickles():

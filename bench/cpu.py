@@ -1,4 +1,4 @@
-"""Time the CPU path beside pyscamp, quickmp and STUMPY. All sections take about half an hour."""
+"""Time the CPU path beside pyscamp, quickmp and STUMPY. All sections take about 25 minutes."""
 
 import argparse
 import os
@@ -22,14 +22,17 @@ PROFILES = {
     "long": workloads.LONG,
 }
 
-_PEAK_MEMORY = """
-import resource, sys, time, numpy, gpusim
+# Linux's own figures: the peak in getrusage would be inherited from the parent process.
+_PEAK_MEMORY = r"""
+import pathlib, re, sys, time, numpy, gpusim
+def resident(field):
+    return 1024 * int(re.search(field + r":\s*(\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 x = numpy.random.default_rng(0).standard_normal(int(sys.argv[1]))
 x.cumsum(out=x)
 gpusim.matrix_profile(x[:20_000], 1024, device="cpu")
-before, started = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+before, started = resident("VmRSS"), time.perf_counter()
 gpusim.matrix_profile(x, 1024, device="cpu")
-print(1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before), time.perf_counter() - started)
+print(resident("VmHWM") - before, time.perf_counter() - started)
 """
 
 

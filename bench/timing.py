@@ -33,8 +33,8 @@ def compare(workload, device, peers):
     def ours():
         return gpusim.matrix_profile(x, window, other, normalize=normalize, device=device)
 
-    # This call also compiles. Three rows are checked, as the oracle takes n * window steps for each.
-    rows = np.random.default_rng(0).integers(len(x) - window + 1, size=3)
+    # This call also compiles. Few rows are checked, as the oracle takes n * window steps for each.
+    rows = np.random.default_rng(0).integers(len(x) - window + 1, size=3 if len(x) <= 2**17 else 1)
     oracle.check_profile(ours(), x, window, other, normalize, rows=rows)
 
     seconds = {"gpusim": median_seconds(ours)}

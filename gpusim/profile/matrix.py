@@ -68,10 +68,10 @@ class MatrixProfile:
             return distances
 
         def tolerance_at(start: int) -> float:
+            if self.normalize:
+                return 1e-6 * math.sqrt(self.window)
             values = request.x[start : start + self.window] - request.x[start]
-            return 1e-6 * (
-                math.sqrt(self.window) if self.normalize else math.hypot(*(values - (values / self.window).sum()))
-            )
+            return 1e-6 * math.hypot(*(values - (values / self.window).sum()))  # no sum or square can overflow
 
         neighbors = self._neighbors(include_flat)
         is_self = request.other is None

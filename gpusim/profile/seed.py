@@ -24,11 +24,8 @@ def coarsening(backend: Backend, join: Join) -> int:
     """How many samples make a coarse one; 0 where seeds would not pay."""
     factor = max(join.window // _COARSE_WINDOW, _LEAST_FACTOR)
     shortest = min(len(join.own), len(join.other))
-    return (
-        factor
-        if join.window >= 8 * factor and shortest >= max(min(backend.min_tile, _FEWEST_WINDOWS), 4 * factor)
-        else 0
-    )
+    fewest = max(min(backend.min_tile, _FEWEST_WINDOWS), 4 * factor)
+    return factor if join.window >= 8 * factor and shortest >= fewest else 0
 
 
 def coarsen(backend: Backend, join: Join, factor: int) -> Join:

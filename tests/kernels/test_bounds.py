@@ -23,7 +23,8 @@ def screen(backend, x, m, stride, normalize, diagonal, precision=np.float32, sid
     bars[side, side * diagonal :][: len(scores)] = np.where(wanted, scores * (1 + 1e-12) + 1e-28, SETTLED)
     bars[:, loaded.absent] = np.nan
 
-    grid = spoil(make_grid(count, count, m, stride, np.dtype(precision)))
+    # Joining runs would hide a lost block.
+    grid = spoil(make_grid(count, count, m, stride, np.dtype(precision))._replace(bridge=0))
     passed = np.zeros((count + 256, backend.strip), bool)
     with backend.stream():
         bound = Bound(backend, loaded.windows, m, grid, Frame.fit(series.samples), normalize, np.dtype(precision))
@@ -34,13 +35,6 @@ def screen(backend, x, m, stride, normalize, diagonal, precision=np.float32, sid
                 passed[row : row + length, column - row - 1] = True
     assert wanted.any()
     return (~passed[: len(scores), diagonal - 1])[wanted].mean(), passed[: len(scores)].mean()
-
-
-@pytest.fixture(autouse=True)
-def no_bridges(monkeypatch):
-    """Joining runs would hide a lost block."""
-    make = make_grid
-    monkeypatch.setitem(globals(), "make_grid", lambda *arguments: make(*arguments)._replace(bridge=0))
 
 
 @pytest.mark.parametrize("normalize", [True, False])

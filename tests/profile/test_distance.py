@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import gpusim
+from gpusim.kernels import sliding
 from gpusim.runtime.devices import choose_backend
 from tests import oracle, signals
 
@@ -61,3 +62,14 @@ def test_normalized_dot_products(device):
     query = signals.make("walk", 10)
     expected = oracle.windows(x, 10, True) @ oracle.windows(query, 10, True)[0]
     np.testing.assert_allclose(gpusim.sliding_dot_product(query, x, normalize=True, device=device), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_the_error_bound_of_the_dot_products_is_needed(monkeypatch, normalize):
+    x = signals.make("noise", 2000)
+    x[100] = 1e15
+    query = x[1000:1300] + 0.1 * signals.make("noise", 300, seed=1)
+    oracle.check_distance_profile(gpusim.distance_profile(query, x, normalize=normalize), query, x, normalize)
+    monkeypatch.setattr(sliding, "dot_error", lambda length: 0.0)
+    with pytest.raises(AssertionError):
+        oracle.check_distance_profile(gpusim.distance_profile(query, x, normalize=normalize), query, x, normalize)

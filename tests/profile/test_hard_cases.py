@@ -140,3 +140,9 @@ def test_a_lull_in_a_trend_finds_its_loud_copy(real_device):
     x = signals.make("lull in a trend", 8000)  # the trend sends a CPU to its float64 screen
     profile = gpusim.matrix_profile(x, 16, device=real_device)
     assert profile.indices[3667:4317].tolist() == list(range(6000, 6650))
+
+
+def test_windows_whose_covariances_underflow(device):
+    x = signals.make("walk", 400) * 1e-300
+    x[-1] = 1
+    checked(x, 20, device)

@@ -13,5 +13,9 @@ class DeviceError(GpusimError, RuntimeError):
     """The device that was asked for cannot be used."""
 
 
+class StoreError(GpusimError, OSError):
+    """A saved index cannot be read or written."""
+
+
 class MemoryBudgetError(GpusimError, MemoryError):
     """The job does not fit in the memory budget."""

@@ -13,18 +13,7 @@ MAX_SAMPLES = 2**31 - 2**21  # kernels hold positions, with their padding, in 32
 
 def as_series(values: Any, name: str) -> np.ndarray:
     """A contiguous float64 series in which missing values are NaN. It may be the caller's own memory."""
-    if hasattr(values, "detach"):  # torch; NumPy has no bfloat16
-        values = values.detach().cpu()
-        values = values.double() if values.is_floating_point() else values
-    elif hasattr(values, "__cuda_array_interface__"):  # CuPy
-        values = values.get()
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError(f"{name} has rows of unequal length; pass one flat sequence of numbers") from None
-
-    if array.ndim == 0:
-        raise InputError(f"{name} is a single {type(values).__name__}; pass an array or a list of numbers")
+    array = as_numbers(values, name, "pass one flat sequence of numbers")
     if array.ndim != 1:
         raise InputError(
             f"{name} has shape {array.shape}, but must have one dimension; "
@@ -34,16 +23,38 @@ def as_series(values: Any, name: str) -> np.ndarray:
         raise InputError(f"{name} is empty; pass a series that holds samples")
     if array.size > MAX_SAMPLES:
         raise InputError(f"{name} has {array.size:,} samples and the limit is {MAX_SAMPLES:,}; pass it in parts")
+    return np.require(array, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def as_numbers(values: Any, name: str, if_ragged: str = "all series must have one length") -> np.ndarray:
+    """An array of real numbers on the host, in which missing values are NaN. It may be the caller's own memory."""
+    if hasattr(values, "detach"):  # torch; NumPy has no bfloat16
+        values = values.detach().cpu()
+        values = values.float() if values.is_floating_point() and values.element_size() < 4 else values
+    elif hasattr(values, "__cuda_array_interface__"):  # CuPy
+        values = values.get()
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} has rows of unequal length; {if_ragged}") from None
+
+    if array.ndim == 0:
+        raise InputError(f"{name} is a single {type(values).__name__}; pass an array or a list of numbers")
     if array.dtype.kind == "O":
-        array = np.array([_as_sample(value, name) for value in array])
+        array = np.array([_as_sample(value, name) for value in array.flat]).reshape(array.shape)
     if array.dtype.kind == "c":
         raise InputError(f"{name} holds complex numbers; pass its real part or its magnitude, such as abs({name})")
     if array.dtype.kind not in "biuf":
         held = "text" if array.dtype.kind in "SUT" else f"{array.dtype} values"
         raise InputError(f"{name} holds {held}; convert it to numbers first, such as with {name}.astype(float)")
-
-    array = np.require(array, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
     return np.where(values.mask, np.nan, array) if hasattr(values, "recordmask") else array  # a masked array
+
+
+def gpu_of(values: Any) -> int | None:
+    """The number of the GPU that a torch or CuPy array is on."""
+    if hasattr(values, "detach"):
+        return values.device.index if values.is_cuda else None
+    return values.device.id if hasattr(values, "__cuda_array_interface__") else None
 
 
 def _as_sample(value: Any, name: str) -> float:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .layout import Array, Best, Cores, Grid, Levels, Windows
+from .lists import Encoded, Found, Lists, Rows, Search
 
 
 class Backend(Protocol):
@@ -21,6 +22,8 @@ class Backend(Protocol):
     refine_cost: float  # of refining a pair, in screened blocks
     screens_in_float64: bool  # where float32 cannot tell the pairs apart
     longest_direct_query: int  # longer queries are faster by FFT
+    multiplies_in_float32: bool  # whether a float32 matrix product is sure to keep all of its 24 bits
+    tile_growth: int  # how many times as many series or queries as a CPU core it needs to keep busy
 
     def stream(self) -> AbstractContextManager[object]:
         """Enclose all use of the device by one thread. The work is complete on leaving."""
@@ -29,6 +32,9 @@ class Backend(Protocol):
         """Of the device's own memory; inf where it uses the host's, which has a budget instead."""
 
     def upload(self, array: np.ndarray) -> Array: ...
+
+    def adopt(self, array: Any) -> Array:
+        """Another library's array on this device, without a copy, once all work on it is complete."""
 
     def download(self, array: Array) -> np.ndarray: ...
 
@@ -55,3 +61,20 @@ class Backend(Protocol):
 
     def dot(self, query: Array, samples: Array) -> Array:
         """The dot product of the query with each window, summed directly."""
+
+    def standardize(
+        self, rows: Rows, positions: np.ndarray, centre: Array, scale: float, dtype: Any
+    ) -> tuple[Array, Array]:
+        """(x - centre) * scale for these series x, normalised if the rows are, and the unscaled norm of each.
+
+        A series with a gap gives zeros and a norm of NaN. One with a value that is too large gives zeros and inf.
+        """
+
+    def encode(self, features: Array, sizes: Array, ends: np.ndarray) -> Encoded:
+        """Round float32 features to blocks. `sizes` holds the norms of the series that they are features of."""
+
+    def place(self, lists: Lists, rows: Rows, with_rows: bool) -> tuple[Lists, Rows]:
+        """Copy lists from the host to where `search` reads them. Rows that stay on the host are read from there."""
+
+    def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
+        """Offer `found` every series that is under a query's bar. Yields when it can stop."""

@@ -43,3 +43,15 @@ def norm_error(length: int) -> float:
 def sum_error(length: int) -> float:
     """Bound the relative error that adding up its squares gives a direct score, with 16 or more lanes."""
     return (16 + length / 16) * UNIT64
+
+
+# Archive search. Lengths are in units of a list, where a typical series is at most 2^9 from the origin.
+LEAST_LENGTH = 2.0**-50  # added to every error, which covers all underflow in float32
+FARTHEST_QUERY = 2.0**40  # beyond this, float32 may overflow and every series passes
+CODE_SUM_ERROR = 2.0**-16  # of a float32 sum over up to 64 stages, relative to the size of its terms
+LARGEST_VALUE = 1e290  # sums of differences of such values stay finite
+
+
+def feature_error(width: int, features: int, unit: float) -> float:
+    """Bound the error of a vector of features, relative to the norm of the series. Sums may run in any order."""
+    return 1.1 * (width + 4) * math.sqrt(features) * unit

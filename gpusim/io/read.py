@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..inputs import as_series
+from .npy import open_npy
 
 _PEEKED_ROWS = 1000
 
@@ -25,11 +26,7 @@ def read_series(path: Path, column: str | None = None) -> np.ndarray:
 
 
 def _read_npy(path: Path, column: str | None) -> np.ndarray:
-    try:
-        array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise InputError(f"{path} is not a whole .npy file of numbers ({error}); save it with numpy.save") from None
-    array = np.atleast_2d(array.squeeze())
+    array = np.atleast_2d(open_npy(path).squeeze())
     if array.ndim > 2 or len(array) > max(array.shape[1], 1):
         raise InputError(f"{path} has shape {array.shape}; save it as (time,) or (channels, time)")
     names = [str(number) for number in range(len(array))]

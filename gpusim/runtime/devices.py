@@ -2,8 +2,10 @@
 
 import re
 from functools import cache
+from typing import Any
 
 from ..errors import DeviceError, InputError
+from ..inputs import gpu_of
 from ..kernels.backend import Backend
 
 # Below this many pairs of windows, a CPU is done before CUDA has started.
@@ -18,26 +20,38 @@ INSTALL_HINT = (
 )
 
 
-def choose_backend(device: str, pairs: float = 0, samples: int = 0) -> Backend:
-    """The back end for a job that compares this many pairs of windows, and keeps this many samples there."""
-    if device == "auto":
-        if pairs >= GPU_WORTHY_PAIRS and not (cuda_problem(0) or _shortage(cuda_backend(0), samples)):
+def choose_backend(device: str, pairs: float = 0, samples: int = 0, held_bytes: int = 0) -> Backend:
+    """The back end for a job that compares this many pairs, and keeps so many samples or other bytes there."""
+    number = gpu_number(device)
+    if number is None:
+        worthy = device == "auto" and pairs >= GPU_WORTHY_PAIRS
+        if worthy and not (cuda_problem(0) or _shortage(cuda_backend(0), samples, held_bytes)):
             return cuda_backend(0)
         return cpu_backend()
-    if device == "cpu":
-        return cpu_backend()
-    match = re.fullmatch(r"cuda(?::(\d+))?", device) if isinstance(device, str) else None
-    if not match:
-        raise InputError(f"device must be 'auto', 'cpu', 'cuda' or a GPU's number such as 'cuda:1', not {device!r}")
-    number = int(match[1] or 0)
-    if problem := cuda_problem(number) or _shortage(cuda_backend(number), samples):
+    if problem := cuda_problem(number) or _shortage(cuda_backend(number), samples, held_bytes):
         raise DeviceError(f"device {device!r} cannot be used: {problem}")
     return cuda_backend(number)
 
 
-def _shortage(backend: Backend, samples: int) -> str | None:
+def gpu_number(device: str) -> int | None:
+    """The GPU that a `device=` argument names, if it names one."""
+    if device in ("auto", "cpu"):
+        return None
+    match = re.fullmatch(r"cuda(?::(\d+))?", device) if isinstance(device, str) else None
+    if not match:
+        raise InputError(f"device must be 'auto', 'cpu', 'cuda' or a GPU's number such as 'cuda:1', not {device!r}")
+    return int(match[1] or 0)
+
+
+def home_of(array: Any) -> Backend:
+    """The back end of the device that an array is on."""
+    number = gpu_of(array)
+    return cpu_backend() if number is None else choose_backend(f"cuda:{number}")
+
+
+def _shortage(backend: Backend, samples: int, held_bytes: int) -> str | None:
     in_tiles = backend.max_workers * min(samples, 3 * backend.max_tile)
-    needed = _GPU_BYTES_PER_SAMPLE * samples + _GPU_BYTES_PER_TILE_SAMPLE * in_tiles + _GPU_QUEUE_BYTES
+    needed = _GPU_BYTES_PER_SAMPLE * samples + _GPU_BYTES_PER_TILE_SAMPLE * in_tiles + _GPU_QUEUE_BYTES + held_bytes
     free = backend.free_bytes()
     if needed <= free:
         return None

@@ -46,11 +46,11 @@ def affordable(backend: Backend, held_bytes: int, bytes_each: int) -> int:
     return max((current().memory - held_bytes) // count_workers(backend) // bytes_each, 1024)
 
 
-def require_memory(needed: int) -> None:
+def require_memory(needed: int, advice: str = "pass a shorter series") -> None:
     if needed > current().memory:
         raise MemoryBudgetError(
             f"this job needs about {needed / 1e6:,.0f} MB and the memory budget is {current().memory / 1e6:,.0f} MB; "
-            "raise it with gpusim.settings(memory=...) or --memory, or pass a shorter series"
+            f"raise it with gpusim.settings(memory=...) or --memory, or {advice}"
         )
 
 

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..layout import Array, Best, Cores, Grid, Levels, Windows
-from . import dot, refine, screen
+from ..lists import BLOCK, Encoded, Found, Lists, Rows, Search
+from . import dot, encode, refine, scan, screen
 from .jit import has_wide_vectors, looped
+from .rows import scratch_row, standardize
 
 
 @dataclass
@@ -27,7 +29,10 @@ class CpuBackend:
     refine_cost: float = 22.0 if has_wide_vectors() else 12.0  # wide vectors speed the screen most
     screens_in_float64: bool = True
     longest_direct_query: int = 256
+    multiplies_in_float32: bool = True
+    tile_growth: int = 1
     queue: int = 8192  # runs in a batch
+    scan_work: int = 2**34  # products of bytes between two looks at the interrupt flag
 
     def stream(self) -> AbstractContextManager[object]:
         return nullcontext()
@@ -37,6 +42,9 @@ class CpuBackend:
 
     def upload(self, array: np.ndarray) -> Array:
         return array
+
+    def adopt(self, array: Any) -> Array:
+        return np.asarray(array)
 
     def download(self, array: Array) -> np.ndarray:
         return array
@@ -72,3 +80,25 @@ class CpuBackend:
         out = np.empty(len(samples) - len(query) + 1)
         dot.dot(query, samples, out)
         return out
+
+    def standardize(
+        self, rows: Rows, positions: np.ndarray, centre: Array, scale: float, dtype: Any
+    ) -> tuple[Array, Array]:
+        out, sizes = np.empty((len(positions), rows.width), dtype), np.empty(len(positions))
+        standardize(rows, positions, centre, scale, scratch_row(rows), out, sizes)
+        return out, sizes
+
+    def encode(self, features: Array, sizes: Array, ends: np.ndarray) -> Encoded:
+        out = Encoded.empty(np, len(features), features.shape[1], len(ends))
+        encode.encode(features, sizes, ends, np.empty(BLOCK), np.empty(BLOCK), out)
+        return out
+
+    def place(self, lists: Lists, rows: Rows, with_rows: bool) -> tuple[Lists, Rows]:
+        return lists, rows
+
+    def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
+        scratch = scan.Scratch.empty(len(found.bars), search.lists, search.rows)
+        step = block = 0
+        while step < (len(search.route.waves) - 1) * len(on_host.sizes):
+            step, block = scan.scan(search, found, scratch, step, block, self.scan_work)
+            yield

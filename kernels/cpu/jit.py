@@ -23,10 +23,14 @@ def source_digest(folder: Path) -> str:
 _DIGEST = source_digest(Path(__file__).parents[1])
 
 
-def has_wide_vectors() -> bool:
-    """Whether numba compiles for AVX-512. It keys its cache on the same features."""
+def has_feature(name: str) -> bool:
+    """Whether numba compiles for a CPU with this feature. It keys its cache on the same features."""
     features = numba.config.CPU_FEATURES
-    return "+avx512f" in (get_host_cpu_features() if features is None else features)
+    return f"+{name}" in (get_host_cpu_features() if features is None else features).split(",")
+
+
+def has_wide_vectors() -> bool:
+    return has_feature("avx512f")
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -42,6 +46,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 def helper(function: Callable[..., Any]) -> Any:
     """Let kernels call a function, inlined."""
     return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """Let kernels call a function that is too large to be worth inlining."""
+    return register_jitable(**OPTIONS)(function)
 
 
 @cache

@@ -14,6 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from .jit import has_feature, has_wide_vectors
+
 Vector = Any
 _INT = ir.IntType(32)
 
@@ -216,6 +218,11 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def bit_count(_: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic
 def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
     signature = vector(vector, types.intp, vector.dtype)
     return signature, lambda _, builder, __, values: builder.insert_element(values[0], values[2], values[1])
@@ -248,12 +255,118 @@ def spread_last(_: Any, vector: Any) -> Any:
     return vector(vector), _lanewise(lambda builder, x: _shuffle(builder, x, x, [vector.lanes - 1] * vector.lanes))
 
 
-@intrinsic
-def total(_: Any, vector: Any) -> Any:
+def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, x: Any) -> Any:
         while (half := x.type.count // 2) > 0:
             low, high = (_shuffle(builder, x, x, list(range(start, start + half))) for start in (0, half))
-            x = builder.fadd(low, high)
+            x = combine(builder, low, high)
         return builder.extract_element(x, _INT(0))
 
-    return vector.dtype(vector), _lanewise(emit)
+    return _lanewise(emit)
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    return vector.dtype(vector), _fold(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    """Of lanes that are not NaN."""
+    return vector.dtype(vector), _fold(lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y))
+
+
+@intrinsic
+def rounded(_: Any, x: Any) -> Any:
+    return x(x), _lanewise(_llvm("rint"))
+
+
+@intrinsic
+def convert(_: Any, x: Any, to: Any) -> Any:
+    """Each lane as another type. To get integers, start from whole floats that fit."""
+    vector = VectorType(to.dtype, x.lanes)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if isinstance(x.dtype, types.Integer):
+            change = builder.sitofp
+        elif isinstance(vector.dtype, types.Integer):
+            change = builder.fptosi
+        else:
+            change = builder.fpext if vector.dtype.bitwidth > x.dtype.bitwidth else builder.fptrunc
+        return change(values[0], context.get_value_type(vector))
+
+    return vector(x, to), lower
+
+
+@intrinsic
+def reinterpret(_: Any, x: Any, to: Any) -> Any:
+    """The same bits, as lanes of another type."""
+    vector = VectorType(to.instance_type, x.lanes * x.dtype.bitwidth // to.instance_type.bitwidth)
+    return vector(x, to), lambda context, builder, _, values: builder.bitcast(values[0], context.get_value_type(vector))
+
+
+@intrinsic
+def lane_of(_: Any, vector: Any, lane: Any) -> Any:
+    return vector.dtype(vector, types.intp), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@intrinsic
+def array_at(_: Any, address: Any, count: Any, dtype: Any) -> Any:
+    """Like numba.carray, which needs reference counts."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(kind)(context, builder)
+        size = context.get_constant(types.intp, kind.dtype.bitwidth // 8)
+        data = builder.inttoptr(values[0], array.data.type)
+        context.populate_array(array, data=data, shape=[values[1]], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return kind(types.intp, types.intp, dtype), lower
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # for reading, into the second cache
+
+    return types.void(array, types.intp), lower
+
+
+def _byte_products_natively(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    lanes = 16 if has_wide_vectors() else 8
+    kind = ir.VectorType(_INT, lanes)
+    name = f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
+    parts = [
+        builder.call(function, [_shuffle(builder, x, x, [*range(i, i + lanes)]) for x in (sums, unsigned, signed)])
+        for i in range(0, sums.type.count, lanes)
+    ]
+    while len(parts) > 1:
+        order = list(range(2 * parts[0].type.count))
+        parts = [_shuffle(builder, low, high, order) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _byte_products_portably(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """As two sums of pairs of 16-bit products, a pattern that LLVM knows."""
+    count = 2 * sums.type.count
+    halves, wide = ir.VectorType(ir.IntType(16), count), ir.VectorType(_INT, count)
+    x, y, eight = builder.bitcast(unsigned, halves), builder.bitcast(signed, halves), halves([8] * count)
+    low = builder.and_(x, halves([255] * count)), builder.ashr(builder.shl(y, eight), eight)
+    for pair in low, (builder.lshr(x, eight), builder.ashr(y, eight)):
+        products = builder.mul(*(builder.sext(half, wide) for half in pair))
+        even, odd = (_shuffle(builder, products, products, list(range(start, count, 2))) for start in (0, 1))
+        sums = builder.add(sums, builder.add(even, odd))
+    return sums
+
+
+@intrinsic
+def add_byte_products(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """Add to each int32 lane the four products of its unsigned bytes with those of a word of signed bytes."""
+    native = has_feature("avx512vnni" if has_wide_vectors() else "avxvnni")
+    return sums(sums, unsigned, signed), _lanewise(_byte_products_natively if native else _byte_products_portably)

@@ -1,0 +1,139 @@
+"""Adding and removing series. New series form segments, each with its own plan, and small segments are merged."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, groupby
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..inputs import gpu_of
+from ..kernels.layout import Array
+from ..kernels.lists import padded
+from ..runtime.devices import home_of
+from ..runtime.settings import current
+from . import sources
+from .build import WORK_BYTES, build_features
+from .memory import MemoryStore
+from .sources import Shape
+from .state import EUCLIDEAN, Names, Segment, State
+from .store import FolderStore
+
+Store = MemoryStore | FolderStore
+
+MOST_ROWS = 2**22  # in a segment
+_ALWAYS_MERGED = 2**18  # values; so small a segment is rebuilt in a few milliseconds
+
+
+def add(store: Store, state: State, source: Any, name: str, names: list[str] | None) -> tuple[State, int]:
+    """The state with these series too, and how many of them have gaps."""
+    pieces = (piece for piece in sources.pieces(source, name, store.on_host) if tuple(piece[1].shape) != (0,))
+    first, first_id, gaps = next(pieces, None), state.next_id, 0
+    if first is not None:
+        shape = state.shape or sources.series_shape(first[1], first[0])
+        state = replace(state, shape=shape)
+        batches = (sources.as_batch(array, label, shape) for label, array in chain([first], pieces))
+        for (_, dtype), chunks in groupby(_cut(batches, shape, not store.on_host), key=lambda item: item[0]):
+            segment = store.keep((chunk for _, chunk in chunks), dtype)
+            ids = state.next_id + np.arange(len(segment.values))
+            own_names = names and names[ids[0] - first_id : ids[-1] + 1 - first_id]
+            if own_names is not None and len(own_names) < len(ids):
+                raise InputError(f"there are {len(names or ()):,} names but more series; give one name for each")
+            segment = replace(segment, ids=ids, names=Names.of(list(own_names or ())))
+            state = _append(store, replace(state, next_id=int(ids[-1]) + 1), segment)
+            newest = state.segments[-1]
+            gaps += int(np.count_nonzero(newest.ids[newest.features[EUCLIDEAN].arrays["gaps"]] >= ids[0]))
+    if names is not None and len(names) != state.next_id - first_id:
+        raise InputError(f"there are {len(names):,} names for {state.next_id - first_id:,} series; give one for each")
+    return state, gaps
+
+
+def remove(store: Store, state: State, ids: np.ndarray) -> State:
+    segments = []
+    for segment, _, rows in state.locate(ids):
+        if len(rows):
+            removed = segment.removed.copy() if len(segment.removed) else np.zeros(len(segment.ids), bool)
+            removed[rows] = True
+            files = {role: entry for role, entry in segment.files.items() if role != "removed"}
+            segment = replace(segment, removed=removed, files=files)
+            if segment.count == 0:
+                continue
+            if 2 * segment.count < len(segment.ids) and not segment.borrowed and _fit(segment):
+                segment = _with_features(store, state, _merge(store, [segment]))
+            segment = store.save(segment)
+        segments.append(segment)
+    return replace(state, segments=tuple(segments))
+
+
+def _capacity(shape: Shape, dtype: np.dtype) -> int:
+    """Rows in a segment. Its raw series should stay in the page cache, and its features in half the budget."""
+    size = math.prod(shape)
+    return max(min(MOST_ROWS, current().memory // max(size * dtype.itemsize, 2 * (_code_bytes(size) + WORK_BYTES))), 1)
+
+
+def _code_bytes(size: int) -> int:
+    """The most that a series' features take."""
+    return padded(size) + 32
+
+
+def _cut(batches: Iterator[Array], shape: Shape, borrows: bool) -> Iterator[tuple[tuple[int, np.dtype], Array]]:
+    """Chunks, each with the number of its segment and the type to keep it in. A borrowed chunk stands alone."""
+    number, room, kind = 0, 0, None
+    for batch in batches:
+        dtype, alone = sources.stored_type(batch.dtype), borrows and sources.is_worth_mapping(batch)
+        start = 0
+        while start < len(batch):
+            if room == 0 or alone or kind != (dtype, alone, gpu_of(batch)):
+                number, room, kind = number + 1, _capacity(shape, dtype), (dtype, alone, gpu_of(batch))
+            chunk = batch[start : start + room]
+            start, room = start + len(chunk), room - len(chunk)
+            yield (number, dtype), chunk
+
+
+def _append(store: Store, state: State, segment: Segment) -> State:
+    """Merge with the segments before it while they are not much larger, so that each row is rewritten seldom."""
+    kept, merged = list(state.segments), [segment]
+    while kept and not (kept[-1].borrowed or segment.borrowed) and gpu_of(kept[-1].values) == gpu_of(segment.values):
+        small = kept[-1].count * segment.values[0].size <= _ALWAYS_MERGED
+        if not (small or kept[-1].count <= 2 * sum(part.count for part in merged)) or not _fit(kept[-1], *merged):
+            break
+        merged.insert(0, kept.pop())
+    segment = _with_features(store, state, _merge(store, merged) if len(merged) > 1 else segment)
+    return replace(state, segments=(*kept, store.save(segment)))
+
+
+def _common_type(segments: Any) -> np.dtype:
+    return np.result_type(*(segment.values.dtype for segment in segments))
+
+
+def _fit(*segments: Segment) -> bool:
+    return sum(part.count for part in segments) <= _capacity(segments[0].values.shape[1:], _common_type(segments))
+
+
+def _merge(store: Store, segments: list[Segment]) -> Segment:
+    """One segment of the rows that are not removed."""
+
+    def chunks() -> Iterator[Array]:
+        for segment in segments:
+            backend, live = home_of(segment.values), segment.live_rows()
+            step = sources.rows_at_once(segment.values.shape[1:])
+            for start in range(0, len(live), step):
+                segment.verify(rows := live[start : start + step])  # or damage would get a new checksum
+                with backend.stream():
+                    chunk = segment.values[backend.upload(rows)]
+                yield chunk
+
+    ids = np.concatenate([part.ids[part.live_rows()] for part in segments])
+    names = [part.names.array[part.live_rows()] if part.names else np.full(part.count, None) for part in segments]
+    return replace(store.keep(chunks(), _common_type(segments)), ids=ids, names=Names.of(list(np.concatenate(names))))
+
+
+def _with_features(store: Store, state: State, segment: Segment) -> Segment:
+    """They are computed where the series are."""
+    backend = home_of(segment.values)
+    rows = segment.rows(state.normalize, backend.name)
+    held_bytes = store.held_bytes
+    store.make_room(len(segment.ids) * _code_bytes(rows.width))
+    return replace(segment, features={EUCLIDEAN: build_features(backend, rows, segment.ids, state.choice, held_bytes)})

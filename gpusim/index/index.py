@@ -1,0 +1,233 @@
+"""The public index."""
+
+import os
+import warnings
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+
+from ..errors import InputError
+from ..inputs import as_count, as_radius, gpu_of
+from ..kernels.lists import NEAR_LISTS, Rows
+from ..metrics.euclidean import Euclidean
+from ..runtime.devices import choose_backend, gpu_number, home_of
+from ..runtime.tiles import require_memory
+from . import edit, placement, sources
+from .explain import describe, explanation
+from .folder import Folder
+from .memory import MemoryStore
+from .plan import Choice
+from .state import State
+from .store import FolderStore
+
+if TYPE_CHECKING:
+    from .search import Searcher
+
+_EUCLIDEAN = Euclidean()
+
+
+class Index:
+    """Exact nearest-neighbour search in an archive of series of one length.
+
+    archive: an array of shape (series, length) or (series, channels, length), a memmap, a .npy file,
+        a list of such files, or an iterator of chunks. Its series get the ids 0, 1, 2, ...
+    normalize: compare shapes, with each channel at mean 0 and standard deviation 1.
+    path: a new folder to save the index in, with its own copy of the series.
+    names: a text for each series.
+    features: "auto", "dft", "paa", "wavelet", "pca" or "scan". It changes the speed, never the answers.
+    feature_count: how many features to keep. By default the planner decides.
+    device: where searches run unless they name another: "auto", "cpu", "cuda" or "cuda:1".
+    """
+
+    def __init__(
+        self, archive: Any, normalize: bool = True, path: str | os.PathLike[str] | None = None, *,
+        names: Any = None, features: str = "auto", feature_count: int | None = None, device: str = "auto",
+    ) -> None:  # fmt: skip
+        if not isinstance(normalize, bool | np.bool_):
+            raise InputError(f"normalize must be True or False, not {normalize!r}; give a path as path=")
+        store = MemoryStore() if path is None else _folder_store(path)
+        self._attach(store, State(bool(normalize), Choice(features, feature_count).checked()), device)
+        self._add(archive, "archive", names)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], *, device: str = "auto") -> "Index":
+        """Map a saved index, as it is now. Changes by others show after opening it again, or changing it."""
+        index, store = cls.__new__(cls), _folder_store(path)
+        index._attach(store, store.load(), device)
+        return index
+
+    def _attach(self, store: edit.Store, state: State, device: str) -> None:
+        if gpu_number(device) is not None:
+            choose_backend(device)  # fails now, rather than after the build
+        self._store, self._state, self._editing, self.device = store, state, Lock(), device
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._store, None if self.path else self._state, self.device
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        store, state, device = saved
+        self._attach(store, state or store.load(), device)
+
+    def __len__(self) -> int:
+        return self._state.count
+
+    def __repr__(self) -> str:
+        return f"<Index of {describe(self._state)}{f', at {self.path}' if self.path else ''}>"
+
+    @property
+    def path(self) -> Path | None:
+        return self._store.folder.path if isinstance(self._store, FolderStore) else None
+
+    @property
+    def normalize(self) -> bool:
+        return self._state.normalize
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(series, length) or (series, channels, length)."""
+        state = self._state
+        return state.count, *(state.shape or ())
+
+    @property
+    def ids(self) -> np.ndarray:
+        """The ids in use, rising."""
+        return np.concatenate([np.empty(0, np.int64), *(part.ids[part.live_rows()] for part in self._state.segments)])
+
+    @property
+    def gaps(self) -> int:
+        """How many series hold NaN or inf, and so are never neighbours."""
+        return sum(segment.gaps for segment in self._state.segments)
+
+    def names(self, ids: Any) -> Any:
+        """The name of an id, or an array of names shaped like the ids. None for -1 and for a series with no name."""
+        numbers = sources.as_ids(ids)
+        given = numbers != -1
+        names, found = np.full(numbers.shape, None), np.full(np.count_nonzero(given), None)
+        for segment, held, rows in self._state.locate(numbers[given]):
+            if segment.names and len(rows):
+                found[held] = segment.names.array[rows]
+        names[given] = found
+        return names[0] if np.isscalar(ids) else names
+
+    def series(self, ids: Any) -> np.ndarray:
+        """The values that were added under an id or an array of ids, as float64. NaN for -1."""
+        numbers, state = sources.as_ids(ids), self._state
+        values = np.full((numbers.size, *(state.shape or ())), np.nan)
+        given = np.flatnonzero(numbers != -1)
+        for segment, held, rows in state.locate(numbers.ravel()[given]):
+            segment.verify(rows)
+            with (backend := home_of(segment.values)).stream():
+                values[given[held]] = backend.download(segment.values[backend.upload(rows)])
+        return values[0] if np.isscalar(ids) else values.reshape(numbers.shape + values.shape[1:])
+
+    def add(self, series: Any, names: Any = None) -> np.ndarray:
+        """Add one series, or many in any form that the archive may take. Returns their ids, which are never reused."""
+        return self._add(series, "series", names)
+
+    def _add(self, source: Any, label: str, names: Any) -> np.ndarray:
+        names = None if names is None else sources.as_names(names)
+        with self._editing, self._store.editing(self._state) as before:
+            after, gaps = edit.add(self._store, before, source, label, names)
+            self._state = self._store.commit(after)
+        if gaps:
+            count = after.next_id - before.next_id
+            warnings.warn(f"{gaps:,} of {count:,} series hold NaN or inf, and will never be neighbours", stacklevel=3)
+        return np.arange(before.next_id, after.next_id)
+
+    def remove(self, ids: Any) -> None:
+        """Remove series. If any id is not in the index, none is removed."""
+        numbers = sources.as_ids(ids).ravel()
+        with self._editing, self._store.editing(self._state) as before:
+            self._state = self._store.commit(edit.remove(self._store, before, numbers))
+
+    def verify(self) -> None:
+        """Read every mapped series and check it. Searches check only the series that they read."""
+        for segment in self._state.segments:
+            segment.verify(np.arange(len(segment.ids)))
+
+    def search(
+        self, queries: Any = None, k: int = 10, metric: Euclidean = _EUCLIDEAN, *,
+        approximate: bool | int = False, device: str | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+        """The distances and ids of each query's k nearest series, nearest first; inf and -1 where there are too few.
+
+        queries: one series or many. With none, each series of the index is a query, in the order of `ids`,
+            and is left out of its own neighbours.
+        approximate: True, or a number of lists, searches only the lists nearest to a query, and may miss neighbours.
+        """
+        k = as_count(k, "k", 1)
+        searcher, single = self._searcher(queries, metric, approximate, device)
+        distances, ids = searcher.nearest(k)
+        return (distances[0], ids[0]) if single else (distances, ids)
+
+    def range_search(
+        self, queries: Any, radius: float, metric: Euclidean = _EUCLIDEAN, *, device: str | None = None
+    ) -> tuple[Any, Any]:
+        """The distances and ids of all series at most `radius` away, nearest first: an array of each for each query.
+
+        `queries` is as in `search`, and may be None.
+        """
+        if (limit := as_radius(radius)) is None:
+            raise InputError("radius must be a distance of 0 or more, not None")
+        searcher, single = self._searcher(queries, metric, False, device)
+        distances, ids = searcher.within(limit)
+        return (distances[0], ids[0]) if single else (distances, ids)
+
+    def explain(
+        self, queries: Any = None, k: int = 10, metric: Euclidean = _EUCLIDEAN, *, radius: float | None = None,
+        approximate: bool | int = False, device: str | None = None, file: TextIO | None = None,
+    ) -> None:  # fmt: skip
+        """Print the plan, its reason and its memory. With queries, search and print what each stage removed."""
+        if queries is None:
+            print(*explanation(self._state, 0, {}), sep="\n", file=file)
+            return
+        searcher, _ = self._searcher(queries, metric, approximate, device)
+        limit = as_radius(radius)
+        searcher.nearest(as_count(k, "k", 1)) if limit is None else searcher.within(limit)
+        print(*explanation(searcher.state, searcher.count, searcher.tallies), sep="\n", file=file)
+        wanted = f"k = {k:,}" if limit is None else f"radius {limit:g}"
+        print(f"\nQueries: {searcher.count:,}, with {wanted}, on {searcher.backend.name}", file=file)
+
+    def _searcher(
+        self, queries: Any, metric: Euclidean, approximate: bool | int, device: str | None
+    ) -> tuple["Searcher", bool]:
+        """And whether the queries are a single series."""
+        from .search import Batch, Searcher  # which loads numba
+
+        state, device, single = self._state, self.device if device is None else device, False
+        if not isinstance(metric, Euclidean):
+            raise InputError(f"metric must be gpusim.Euclidean(), not {metric!r}")
+        if isinstance(approximate, bool):
+            near_lists = NEAR_LISTS if approximate else None
+        else:
+            near_lists = as_count(approximate, "approximate, if it is not True or False,", 1)
+
+        if queries is None:
+            backend = placement.choose(state, device, state.count, None)
+            batches = [Batch(s.rows(state.normalize, backend.name), s.live_rows(), s) for s in state.segments]
+        else:
+            array = sources.as_array(queries, "queries", on_host=device == "cpu")
+            shape = state.shape or sources.series_shape(array[None] if array.ndim == 1 else array, "queries")
+            single, array = tuple(array.shape) == shape, sources.as_batch(array, "queries", shape)
+            backend = placement.choose(state, device, len(array), gpu_of(array))
+            if home_of(array).name not in ("cpu", backend.name):
+                array = sources.as_array(array, "queries", on_host=True)
+            batches = [Batch(Rows.of(_readable(array), state.normalize), np.arange(len(array)))]
+        return Searcher(backend, state, placement.place(state, backend), batches, near_lists), single
+
+
+def _folder_store(path: str | os.PathLike[str]) -> FolderStore:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"path must name a folder, not {path!r}")
+    return FolderStore(Folder(Path(path).expanduser().absolute()))
+
+
+def _readable(array: Any) -> Any:
+    """As kernels read it."""
+    dtype = sources.stored_type(array.dtype)
+    if gpu_of(array) is not None or (array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned):
+        return array
+    require_memory(array.size * dtype.itemsize, "search with fewer queries at a time")
+    return np.array(array, dtype, order="C")

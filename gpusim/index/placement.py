@@ -1,0 +1,64 @@
+"""Choosing the device for a search, and keeping the index's arrays there."""
+
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from ..inputs import gpu_of
+from ..kernels.backend import Backend
+from ..kernels.layout import Array
+from ..kernels.lists import Lists, Rows, read_only
+from ..runtime.devices import GPU_WORTHY_PAIRS, choose_backend, gpu_number
+from .features import FeatureSet
+from .state import EUCLIDEAN, Segment, State
+
+_RAW_SHARE = 0.7  # of a GPU's free memory, which raw series may fill; the rest are streamed
+_placing = Lock()
+
+
+class Placed(NamedTuple):
+    """A segment, with its arrays as one back end reads them."""
+
+    segment: Segment
+    features: FeatureSet
+    ids: np.ndarray
+    lists: Lists
+    rows: Rows
+    origin: Array
+    basis: Array | None
+
+
+def choose(state: State, device: str, query_count: int, query_gpu: int | None) -> Backend:
+    """With "auto", series that are on a GPU are searched there, and so is an index that was copied to it."""
+    homes = [gpu_of(segment.values) for segment in state.segments]
+    home = next((number for number in (*homes, query_gpu) if number is not None), None)
+    if device == "auto" and home:
+        device = f"cuda:{home}"
+    name = f"cuda:{gpu_number(device) or 0}"
+    absent = [found for segment in state.segments if name not in (found := segment.features[EUCLIDEAN]).on_devices]
+    resident = home is not None or len(absent) < len(state.segments)
+    pairs = GPU_WORTHY_PAIRS if resident else query_count * state.count
+    return choose_backend(device, pairs, held_bytes=sum(features.bytes for features in absent))
+
+
+def place(state: State, backend: Backend) -> list[Placed]:
+    sets = [segment.features[EUCLIDEAN] for segment in state.segments]
+    with _placing:
+        absent = [pair for pair in zip(state.segments, sets, strict=True) if backend.name not in pair[1].on_devices]
+        room = _RAW_SHARE * (backend.free_bytes() - sum(features.bytes for _, features in absent)) if absent else 0
+        for segment, features in absent:
+            rows, basis = segment.rows(state.normalize, backend.name), features.arrays.get("basis")
+            moves = backend.name != "cpu" and gpu_of(rows.data) is None and len(rows.data) < room
+            if moves:
+                room -= len(rows.data)
+                segment.verify(np.arange(len(segment.ids)))
+            with backend.stream():
+                features.on_devices[backend.name] = (
+                    read_only(segment.ids),
+                    *backend.place(features.lists, rows, moves),
+                    backend.upload(features.arrays["origin"]),
+                    None if basis is None else backend.upload(basis),
+                )
+    pairs = zip(state.segments, sets, strict=True)
+    return [Placed(segment, features, *features.on_devices[backend.name]) for segment, features in pairs]

@@ -1,0 +1,197 @@
+"""Choosing the features, their stages and the lists, from a seeded sample. Nothing here is timed."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..features.projection import KINDS, Projection
+from ..inputs import as_count
+from ..kernels.backend import Backend
+from ..kernels.lists import GROUP, LONGEST_STAGE, Rows, padded
+from ..runtime.settings import current
+
+SCAN_BELOW = 8192  # series; so few are scanned in less time than their neighbours take to refine
+LIST_SIZE = 4096
+MOST_FEATURES = 1024
+_LADDER = 16, 32, 48, 64, 96, 128, 192, 256, 384, 512  # where a stage may end
+_SAMPLE_SERIES, _SAMPLE_VALUES, _BASIS_VALUES = 8192, 2**22, 2**22
+_PROBES = 64
+
+# Costs for a pair of series, in units of reading one feature.
+_STAGE_COST = 32  # of testing, after a stage
+_REFINE_COST = 300  # for each value
+_BLOCK_WASTE = 16  # pairs that are carried along in a block with each one that passes
+_FEATURE_RENT, _STAGE_RENT = 0.01, 0.5  # for the memory they take
+_PAYING_SHARE = 0.8  # of the cost of a scan, which is quicker to build
+
+
+class Choice(NamedTuple):
+    """What the user asked for."""
+
+    features: str = "auto"
+    feature_count: int | None = None
+
+    def checked(self) -> "Choice":
+        if self.features not in (names := ("auto", *KINDS, "scan")):
+            raise InputError(f"features must be one of {', '.join(map(repr, names))}, not {self.features!r}")
+        if self.feature_count is None:
+            return self
+        count = as_count(self.feature_count, "feature_count", 1)
+        if self.features == "scan":
+            raise InputError("a scan reads every sample, so it takes no feature_count")
+        if count > MOST_FEATURES:
+            raise InputError(f"feature_count is {count:,} and the limit is {MOST_FEATURES:,}; for more, use a scan")
+        return self._replace(feature_count=count)
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: str  # a projection's, or "scan", where the samples themselves are the features
+    count: int  # of features, before padding
+    reason: str
+    origin: np.ndarray  # (width,)
+    basis: np.ndarray | None  # (width, padded count)
+    ends: np.ndarray
+    unit: float  # about the distance of a typical series from the origin
+    centroids: np.ndarray  # (lists, GROUP), in that unit
+
+
+class _Option(NamedTuple):
+    cost: float
+    ends: list[int]
+    passing: float  # share of the sampled pairs that would be refined
+    projection: Projection
+
+
+def make_plan(backend: Backend, rows: Rows, series: int, choice: Choice) -> Plan:
+    size, width = rows.channels * rows.length, rows.width
+    small = series < SCAN_BELOW and choice == Choice()
+    origin, unit, sample = _sample(backend, rows, series, 64 if small or choice.features == "scan" else _SAMPLE_SERIES)
+
+    best = None
+    if small:
+        reason = f"fewer than {SCAN_BELOW:,} series are quicker to scan than to plan for"
+    elif choice.features == "scan":
+        reason = "it was asked for"
+    else:
+        best, reason = _choose(sample[:, :size].reshape(-1, rows.channels, rows.length), choice)
+
+    if best is None:
+        ends = np.array([*range(LONGEST_STAGE, width, LONGEST_STAGE), width])
+        return Plan("scan", size, reason, origin, None, ends, unit, _centroids(sample[:, :GROUP], 1))
+    kept = best.projection.basis[: best.ends[-1]]
+    basis = np.zeros((width, best.ends[-1]))
+    basis[:size, : len(kept)] = kept.T
+    centroids = _centroids(sample @ basis[:, :GROUP].astype(np.float32), series // LIST_SIZE)
+    return Plan(best.projection.kind, len(kept), reason, origin, basis, np.array(best.ends), unit, centroids)
+
+
+def _sample(backend: Backend, rows: Rows, series: int, wanted: int) -> tuple[np.ndarray, float, np.ndarray]:
+    """An origin, a unit, and float32 series measured from and in them, with outliers drawn in."""
+    count = min(series, wanted, max(min(_SAMPLE_VALUES, current().memory // 80) // rows.width, 4))
+    positions = np.random.default_rng(0).choice(series, count, replace=False)
+    with backend.stream():
+        zero = backend.xp.zeros(rows.width)
+        sample, sizes = map(backend.download, backend.standardize(rows, positions, zero, 1.0, np.float64))
+    sample = sample[np.isfinite(sizes)] if np.isfinite(sizes).any() else sample[:1]
+    origin = np.median(sample[:255], axis=0)
+    sample -= origin
+    peaks = np.maximum(sample.max(axis=1), -sample.min(axis=1))
+    typical = max(float(np.median(peaks[peaks > 0])), 2.0**-900) if peaks.any() else 1.0
+    unit = 2.0 ** round(math.log2(typical * math.sqrt(rows.width) / 2))
+    limit = max(min(float(np.quantile(peaks, 0.95)), 256 * typical), typical)
+    sample *= (np.minimum(limit / np.maximum(peaks, limit), 1) / unit)[:, None]
+    return origin, unit, sample.astype(np.float32)
+
+
+def _choose(sample: np.ndarray, choice: Choice) -> tuple[_Option | None, str]:
+    size = sample[0].size
+    if choice.feature_count and choice.feature_count * size > 16 * _BASIS_VALUES:
+        raise InputError(f"series of {size:,} values can have at most {16 * _BASIS_VALUES // size:,} features")
+    affordable = min(_BASIS_VALUES, current().memory // 160)
+    most = choice.feature_count or min(_LADDER[-1], max(affordable // size // GROUP, 1) * GROUP)
+    # Features are judged on other series than they were fitted to.
+    fitted, judged = sample[::2], sample[1::2] if len(sample) > 1 else sample
+    trial = _Trial(judged)
+
+    options: dict[str, _Option] = {}
+    for kind in KINDS if choice.features == "auto" else [choice.features]:
+        # Fewer features of the other kinds are a prefix of more, but fewer segments are other segments.
+        redraw = kind == "paa" and not choice.feature_count
+        counts = [count for count in (16, 32, 64, 128, 256) if count < min(most, size)] * redraw + [most]
+        whole = redraw or bool(choice.feature_count)
+        tried = [trial.judge(Projection.fit(kind, fitted, count), whole) for count in counts]
+        options[kind] = min(tried, key=lambda option: option.cost)
+
+    best = min(options.values(), key=lambda option: option.cost)
+    scan_cost = padded(size) * (1 + _FEATURE_RENT) + _STAGE_COST + _STAGE_RENT
+    costs = ", ".join(f"{kind} {option.cost / scan_cost:.2f}" for kind, option in options.items())
+    evidence = f"estimated cost against a scan: {costs}"
+    if choice == Choice() and best.cost > _PAYING_SHARE * scan_cost:
+        return None, f"bounds would not pay; {evidence}"
+    why = "cheapest on a sample" if choice.features == "auto" else "asked for"
+    return best, f"{why}, where {best.passing:.3%} of pairs passed needlessly; {evidence}"
+
+
+class _Trial:
+    """A few series of a sample search the rest for their nearest neighbour."""
+
+    def __init__(self, sample: np.ndarray) -> None:
+        self.sample = sample
+        flat = sample.reshape(len(sample), -1)
+        squares = _squared_distances(flat)
+        # A series itself and its copies say nothing about how tight a bound is.
+        self.others = squares > 1e-5 * np.square(flat[:_PROBES]).sum(axis=1, keepdims=True)
+        self.bars = np.where(self.others, squares, np.inf).min(axis=1, keepdims=True)
+        self.others &= squares > self.bars * 1.001
+
+    def judge(self, projection: Projection, whole: bool) -> _Option:
+        """The cheapest stages. Unless `whole`, they may stop before the last feature."""
+        features = projection.transform(self.sample)
+        ends = [0, *(end for end in _LADDER if end < features.shape[1]), padded(features.shape[1])]
+        squares, passing = np.zeros_like(self.bars), [np.ones(len(self.bars))]
+        for start, end in zip(ends, ends[1:], strict=False):
+            squares = squares + _squared_distances(features[:, start:end])
+            passing.append(np.count_nonzero((squares < self.bars) & self.others, axis=1) / len(features))
+
+        # A whole archive holds nearer rivals than a sample does, so a block is read further than it shows.
+        reached = [float(np.minimum(_BLOCK_WASTE * share + 0.01, 1).mean()) for share in passing]
+        paths: list[tuple[float, list[int]]] = [(0.0, [])]
+        for end in ends[1:]:
+            steps = zip(paths, ends, reached, strict=False)
+            paths.append(
+                min(
+                    (cost + share * (end - start + _STAGE_COST) + _STAGE_RENT, [*path, end])
+                    for (cost, path), start, share in steps
+                )
+            )
+        options = []
+        for (cost, path), shares in zip(paths[1:], passing[1:], strict=True):
+            refining = float(shares.mean()) * _REFINE_COST * self.sample[0].size
+            options.append(_Option(cost + refining + _FEATURE_RENT * path[-1], path, shares.mean(), projection))
+        return options[-1] if whole else min(options, key=lambda option: option.cost)
+
+
+def _squared_distances(flat: np.ndarray) -> np.ndarray:
+    norms = np.einsum("ij,ij->i", flat, flat)
+    return (-2 * flat[:_PROBES]) @ flat.T + norms + norms[:_PROBES, None]
+
+
+def _centroids(leading: np.ndarray, wanted: int) -> np.ndarray:
+    count = min(wanted, len(leading) // 8)
+    if count < 2:
+        return leading.mean(axis=0, keepdims=True)
+
+    import faiss
+
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)  # for this thread only; OpenMP's own threads would not survive a fork
+    try:
+        means = faiss.Kmeans(GROUP, count, niter=8, min_points_per_centroid=1, seed=0)
+        means.train(leading)
+    finally:
+        faiss.omp_set_num_threads(threads)
+    return means.centroids

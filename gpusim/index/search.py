@@ -1,0 +1,175 @@
+"""Searching the segments of an index, in tiles of queries. Each tile starts from the bars that earlier ones set."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.backend import Backend
+from ..kernels.cpu import found as heaps
+from ..kernels.cpu.route import route
+from ..kernels.lists import DAMAGED, GROUP, NEAR_LISTS, Barred, Found, Queries, Route, Rows, Search, padded, read_only
+from ..kernels.rounding import LARGEST_VALUE, UNIT64, feature_error
+from ..runtime.blas import one_blas_thread
+from ..runtime.settings import current
+from ..runtime.tiles import Job, count_workers, ranges, require_memory, run
+from .placement import Placed
+from .state import Segment, State
+
+_MOST_QUERIES = 512  # in a tile; more no longer fit in a core's cache
+_BRIEF_WORK = 2**25  # bytes to read, under which threads cost more than they save
+_FIRST_ROOM = 128  # for a query's matches in a range search; those with more are searched again
+_BYTES_FOUND = 16
+_SAME = read_only(np.empty(0, np.int64))  # as ids: rows keep their numbers
+_ADVICE = "search with fewer queries at a time"
+
+
+class Batch(NamedTuple):
+    """Queries: some rows of an array, which in a self-search is a segment."""
+
+    rows: Rows
+    positions: np.ndarray
+    segment: Segment | None = None
+
+
+class _Tile(NamedTuple):
+    part: Placed
+    first: int  # query
+    batch: Batch
+    bars: np.ndarray
+
+
+@dataclass
+class Searcher:
+    backend: Backend
+    state: State
+    parts: list[Placed]
+    batches: list[Batch]
+    near_lists: int | None = None  # to visit in an approximate search
+    tallies: dict[Segment, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def count(self) -> int:
+        return sum(len(batch.positions) for batch in self.batches)
+
+    def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        room = max(min(k, self.state.count), 1)
+        require_memory(held_bytes := _BYTES_FOUND * self.count * (k + room * (room < k)), _ADVICE)
+        best = Found.empty(np.full(self.count, np.inf), room, nearest=True)
+
+        def compute(search: Search, tile: _Tile, stop: Event) -> Found:
+            return self._scan(search, tile.part, tile.bars, min(room, len(tile.part.ids)), True, stop)
+
+        def merge(tile: _Tile, found: Found) -> None:
+            heaps.merge(best, tile.first, found, tile.part.ids)
+
+        self._run(best.bars, compute, merge, held_bytes, room)
+        heaps.sort(best)
+        distances, ids = best.distances.reshape(-1, room), best.numbers.reshape(-1, room)
+        if room == k:
+            return distances, ids
+        missing = [(0, 0), (0, k - room)]
+        return np.pad(distances, missing, constant_values=np.inf), np.pad(ids, missing, constant_values=-1)
+
+    def within(self, radius: float) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        # A distance that equals the radius is in, however the caller's own sum of it was rounded.
+        floor = math.sqrt(math.prod(self.state.shape or ())) if self.state.normalize else 0
+        bar = math.nextafter(radius + 1e-12 * (radius + floor), math.inf)
+        kept: list[tuple[int, Found, np.ndarray]] = []
+        counts, total = np.zeros(self.count, np.int64), 0
+
+        def compute(search: Search, tile: _Tile, stop: Event) -> Found:
+            found = self._scan(search, tile.part, tile.bars, _FIRST_ROOM, False, stop)
+            require_memory(2 * _BYTES_FOUND * (total + int(found.counts.sum())), "use a smaller radius")
+            crowded = found.counts > _FIRST_ROOM
+            whole = self._scan(search, tile.part, np.where(crowded, bar, 0.0), found.counts, False, stop)
+            heaps.merge(whole, 0, found._replace(counts=np.where(crowded, 0, found.counts)), _SAME)
+            return whole._replace(tally=found.tally)
+
+        def merge(tile: _Tile, found: Found) -> None:
+            nonlocal total
+            total += len(found.distances)
+            counts[tile.first : tile.first + len(found.counts)] += found.counts
+            kept.append((tile.first, found, tile.part.ids))
+
+        self._run(np.full(self.count, bar), compute, merge, 0, _FIRST_ROOM)
+        matches = Found.empty(np.full(self.count, bar), counts, nearest=False)
+        for first, found, ids in kept:
+            heaps.merge(matches, first, found, ids)
+        heaps.sort(matches)
+        spans = list(map(slice, matches.starts[:-1].tolist(), matches.starts[1:].tolist()))
+        return [matches.distances[span] for span in spans], [matches.numbers[span] for span in spans]
+
+    def _run(
+        self, bars: np.ndarray, scan: Callable[[Search, _Tile, Event], Found], keep: Callable[[_Tile, Found], None],
+        held_bytes: int, room: int,
+    ) -> None:  # fmt: skip
+        if not self.parts:
+            return
+        width, workers = padded(math.prod(self.state.shape or ())), count_workers(self.backend)
+        lists = max(len(part.features.lists.sizes) for part in self.parts)
+        query_bytes = 9000 + 26 * width + 12 * lists + 3 * _BYTES_FOUND * room
+        most = min(_MOST_QUERIES * self.backend.tile_growth, (current().memory - held_bytes) // workers // query_bytes)
+        brief = self.count * (self.state.count + 2048) * min(width, 32) * len(self.parts) < _BRIEF_WORK
+        shares = padded(-(-self.count // max(most, 1)), 1 if brief else workers)
+        size = -(-self.count // max(shares, 1)) or 1
+
+        def tiles() -> Iterator[tuple[int, _Tile]]:
+            for part in self.parts:
+                first = 0
+                for batch in self.batches:
+                    for count, span in ranges(len(batch.positions), size):
+                        some = batch._replace(positions=batch.positions[span.start : span.stop])
+                        yield count * len(part.ids), _Tile(part, first, some, bars[first : first + count].copy())
+                        first += count
+
+        def merge(tile: _Tile, found: Found) -> None:
+            self.tallies[tile.part.segment] = self.tallies.get(tile.part.segment, 0) + found.tally
+            keep(tile, found)
+
+        def compute(backend: Backend, tile: _Tile, stop: Event) -> Found:
+            return scan(self._prepare(tile), tile, stop)
+
+        work = self.count * sum(len(part.ids) for part in self.parts)
+        job = Job("searching", tiles(), work, compute, merge, held_bytes, size * query_bytes)
+        with one_blas_thread():
+            run(job, self.backend, brief or self.count == len(self.parts) == 1)
+
+    def _prepare(self, tile: _Tile) -> Search:
+        backend, part, (rows, positions, segment) = self.backend, tile.part, tile.batch
+        if segment:
+            segment.verify(positions)
+        values, _ = backend.standardize(rows, positions, backend.xp.zeros(rows.width), 1.0, np.float64)
+        centred, sizes = backend.standardize(rows, positions, part.origin, 1.0, np.float64)
+        features = centred if part.basis is None else centred @ part.basis
+        leading, host_sizes = backend.download(features[:, :GROUP].copy()), backend.download(sizes)
+        if np.isinf(host_sizes).any():
+            number = tile.first + np.isinf(host_sizes).argmax()
+            raise InputError(f"query {number} holds a value over {LARGEST_VALUE:g}, which is the limit")
+
+        lists = part.features.lists
+        drift = 2 * feature_error(rows.width, features.shape[1], UNIT64)
+        near = min(self.near_lists or NEAR_LISTS, len(lists.sizes))
+        shape = len(lists.sizes), len(positions)
+        waves = np.array(sorted({0, min(near, 1), near, near + 1}))
+        visits = Route(np.empty(shape), np.empty(shape, np.int32), waves, self.near_lists is not None)
+        route(lists, leading, host_sizes, drift, np.empty(near, np.int64), np.empty(near), visits)
+        own = positions if segment is part.segment else np.full(len(positions), -1)
+        barred = Barred(part.segment.removed, own)
+        return Search(part.lists, part.rows, Queries(values, features, sizes), visits, barred, drift)
+
+    def _scan(
+        self, search: Search, part: Placed, bars: np.ndarray, room: int | np.ndarray, nearest: bool, stop: Event
+    ) -> Found:
+        lists = part.features.lists
+        found = Found.empty(bars, room, nearest, len(lists.ends))
+        for _ in self.backend.search(search, lists, found) if bars.any() else ():
+            if stop.is_set():
+                break
+        if found.tally[DAMAGED]:
+            raise part.segment.damage()
+        return found

@@ -1,0 +1,165 @@
+"""An index in a folder: which files a segment has, and what is in them. docs/index-format.md describes them."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ..errors import StoreError
+from ..kernels.layout import Array
+from ..kernels.lists import Rows
+from .features import FeatureSet, read_inverted, write_inverted
+from .folder import Entry, Folder, checksum
+from .plan import Choice
+from .sources import Shape, rows_at_once
+from .state import Names, Segment, State
+
+
+@dataclass
+class FolderStore:
+    folder: Folder
+    on_host = True
+    held_bytes = 0
+
+    def load(self, known: State | None = None) -> State:
+        """The latest state. A writer may delete files while they are being opened, and then there is a later one."""
+        manifest = self.folder.read_manifest()
+        while known is None or known.manifest != manifest:
+            try:
+                return self._state(manifest)
+            except StoreError:
+                manifest, tried = self.folder.read_manifest(), manifest
+                if manifest == tried:
+                    raise
+        return known
+
+    @contextmanager
+    def editing(self, state: State) -> Iterator[State]:
+        new = not state.manifest
+        with self.folder.writing(new):
+            yield state if new else self.load(state)
+
+    def keep(self, chunks: Iterator[Array], dtype: np.dtype) -> Segment:
+        from ..kernels.cpu.rows import checksums
+
+        sums: list[np.ndarray] = []
+        shape: Shape = ()
+
+        def fill(file: BinaryIO) -> None:
+            nonlocal shape
+            for chunk in chunks:
+                if not shape:
+                    shape = chunk.shape[1:]
+                    _write_header(file, dtype, (0, *shape))
+                step = rows_at_once(shape)
+                for start in range(0, len(chunk), step):
+                    part = np.require(chunk[start : start + step], dtype, ["C_CONTIGUOUS", "ALIGNED"])
+                    sums.append(checksums(Rows.of(part, False), np.arange(len(part))))
+                    file.write(part.data)
+            file.seek(0)
+            _write_header(file, dtype, (sum(map(len, sums)), *shape))  # NumPy leaves room for the count to grow
+
+        entry = self.folder.write("values.npy", fill, checked=False)
+        values = self._values(entry, dtype, (sum(map(len, sums)), *shape))
+        return Segment(values, str(self.folder.path / entry["name"]), np.concatenate(sums), files={"values": entry})
+
+    def make_room(self, feature_bytes: int) -> None:
+        """Features are only held until their segment is saved."""
+
+    def save(self, segment: Segment) -> Segment:
+        """Write the parts that have no file yet, and map them, so that they leave memory."""
+        files, write = dict(segment.files), self.folder.write
+        if "series" not in files:
+            table = np.empty((), _table_type(len(segment.ids)))
+            table["ids"], table["lengths"], table["checksums"] = (
+                segment.ids,
+                segment.values.shape[-1],
+                segment.checksums,
+            )
+            files["series"] = write("series.npy", lambda file: _write_array(file, table))
+        if "names" not in files and (names := segment.names):
+            files["names"] = write("names.json", lambda file: file.write(names.text.data))
+        if "removed" not in files and len(segment.removed):
+            files["removed"] = write("removed.npy", lambda file: _write_array(file, np.flatnonzero(segment.removed)))
+        for name, features in segment.features.items():
+            if f"{name} lists" not in files:
+                files.update(self._write_features(name, features))
+        if "series" in segment.files:
+            return replace(segment, files=files)
+        return self._segment(_record(replace(segment, files=files)), segment.values.shape[1:])
+
+    def commit(self, state: State) -> State:
+        content = {"normalize": state.normalize, **state.choice._asdict(), "shape": state.shape}
+        content.update(next_id=state.next_id, segments=[_record(segment) for segment in state.segments])
+        return replace(state, manifest=self.folder.commit(content))
+
+    def _write_features(self, name: str, features: FeatureSet) -> dict[str, Entry]:
+        write, arrays = self.folder.write, dict[str, Any](features.arrays)
+        return {
+            f"{name} lists": write(f"{name}.faiss", lambda file: write_inverted(features.inverted, file)),
+            f"{name} bounds": write(f"{name}.npz", lambda file: np.savez(file, **arrays)),
+        }
+
+    def _state(self, manifest: bytes) -> State:
+        content = self.folder.parse(manifest)
+        shape = tuple(content["shape"] or ())
+        segments = tuple(self._segment(record, shape) for record in content["segments"])
+        choice = Choice(content["features"], content["feature_count"])
+        return State(content["normalize"], choice, shape or None, content["next_id"], segments, manifest)
+
+    def _segment(self, record: dict[str, Any], shape: Shape) -> Segment:
+        files, count, read = record["files"], record["rows"], self.folder.read
+        table_type = _table_type(count)
+        table = read(files["series"])[-table_type.itemsize :].view(np.ndarray).view(table_type)[0]
+        removed = np.zeros(count if "removed" in files else 0, bool)
+        if len(removed):
+            removed[np.load(io.BytesIO(read(files["removed"]).data))] = True
+        features = {}
+        for name, about in record["features"].items():
+            arrays, mapped = dict(np.load(io.BytesIO(read(files[f"{name} bounds"]).data))), read(files[f"{name} lists"])
+            features[name] = FeatureSet(**about, arrays=arrays, inverted=read_inverted(mapped), mapped=mapped)
+        return Segment(
+            self._values(files["values"], np.dtype(record["dtype"]), (count, *shape)),
+            str(self.folder.path / files["values"]["name"]),
+            table["checksums"],
+            table["ids"],
+            Names(read(files["names"])) if "names" in files else None,
+            removed,
+            features,
+            files,
+        )
+
+    def _values(self, entry: Entry, dtype: np.dtype, shape: Shape) -> np.ndarray:
+        mapped = self.folder.read(entry)
+        start = len(mapped) - int(np.prod(shape)) * dtype.itemsize
+        entry.setdefault("header checksum", checksum(mapped[:start]))
+        if entry["header checksum"] != checksum(mapped[:start]):
+            raise self.folder.damaged(entry["name"], "is damaged: its header fails its checksum")
+        return mapped[start:].view(np.ndarray).view(dtype).reshape(shape)
+
+
+def _record(segment: Segment) -> dict[str, Any]:
+    features = {
+        name: {"kind": found.kind, "count": found.count, "reason": found.reason}
+        for name, found in segment.features.items()
+    }
+    return {"rows": len(segment.ids), "dtype": segment.values.dtype.str, "features": features, "files": segment.files}
+
+
+def _table_type(rows: int) -> np.dtype:
+    """One record of whole columns, so that each is contiguous."""
+    return np.dtype([("ids", "<i8", (rows,)), ("lengths", "<u4", (rows,)), ("checksums", "<u4", (rows,))])
+
+
+def _write_header(file: BinaryIO, dtype: np.dtype, shape: Shape) -> None:
+    header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
+def _write_array(file: BinaryIO, array: np.ndarray) -> None:
+    """Unlike numpy.save, which writes past Python's file, this reports why a write failed."""
+    _write_header(file, array.dtype, array.shape)
+    file.write(array.tobytes())

@@ -1,0 +1,1 @@
+"""Ways to measure how far apart two series are."""

@@ -1,0 +1,84 @@
+"""Keeping each query's nearest series in a heap, with the farthest on top. Runs on the host for every device."""
+
+from ..layout import Array
+from ..lists import Barred, Found
+from ..rounding import SCORE_GAP
+from .jit import helper, kernel
+
+
+@helper
+def _after(distance: float, number: int, other_distance: float, other_number: int) -> bool:
+    return (distance > other_distance) | ((distance == other_distance) & (number > other_number))
+
+
+@helper
+def _sink(distances: Array, numbers: Array, top: int, count: int, distance: float, number: int) -> None:
+    """Replace the top of the heap that starts at `top`."""
+    place = 0
+    while 2 * place + 1 < count:
+        left, right = top + 2 * place + 1, top + min(2 * place + 2, count - 1)
+        far = left + _after(distances[right], numbers[right], distances[left], numbers[left])
+        if not _after(distances[far], numbers[far], distance, number):
+            break
+        distances[top + place], numbers[top + place] = distances[far], numbers[far]
+        place = far - top
+    distances[top + place], numbers[top + place] = distance, number
+
+
+@helper
+def _rise(distances: Array, numbers: Array, top: int, place: int, distance: float, number: int) -> None:
+    while place > 0:
+        parent = top + (place - 1) // 2
+        if not _after(distance, number, distances[parent], numbers[parent]):
+            break
+        distances[top + place], numbers[top + place] = distances[parent], numbers[parent]
+        place = parent - top
+    distances[top + place], numbers[top + place] = distance, number
+
+
+@helper
+def offer(found: Found, query: int, distance: float, number: int) -> None:
+    top, count = found.starts[query], found.counts[query]
+    room = found.starts[query + 1] - top
+    if count < room:
+        _rise(found.distances, found.numbers, top, count, distance, number)
+    elif found.nearest and _after(found.distances[top], found.numbers[top], distance, number):
+        _sink(found.distances, found.numbers, top, room, distance, number)
+    found.counts[query] = min(count + 1, room) if found.nearest else count + 1
+    if found.nearest and count + 1 >= room:
+        # Just under the farthest, so that series which tie with it need no refining.
+        found.bars[query] = min(found.bars[query], found.distances[top] * (1 - SCORE_GAP))
+
+
+@helper
+def is_barred(barred: Barred, query: int, position: int) -> bool:
+    return position == barred.own[query] or (len(barred.removed) > 0 and barred.removed[position])
+
+
+@kernel
+def offer_all(found: Found, barred: Barred, pairs: Array, distances: Array) -> None:
+    """Offer (query, row) pairs. What is kept does not depend on their order."""
+    for i in range(len(pairs)):
+        if not is_barred(barred, pairs[i, 0], pairs[i, 1]):
+            offer(found, pairs[i, 0], distances[i], pairs[i, 1])
+
+
+@kernel
+def merge(found: Found, first_query: int, part: Found, ids: Array) -> None:
+    """Offer the rows that some of the queries found in one part of an archive, under their ids if it has any."""
+    for query in range(len(part.counts)):
+        for place in range(part.starts[query], part.starts[query] + part.counts[query]):
+            row = part.numbers[place]
+            offer(found, first_query + query, part.distances[place], ids[row] if len(ids) else row)
+
+
+@kernel
+def sort(found: Found) -> None:
+    """Turn each heap into a list, nearest first and then by number."""
+    distances, numbers = found.distances, found.numbers
+    for query in range(len(found.counts)):
+        top = found.starts[query]
+        for last in range(top + found.counts[query] - 1, top, -1):
+            distance, number = distances[last], numbers[last]
+            distances[last], numbers[last] = distances[top], numbers[top]
+            _sink(distances, numbers, top, last - top, distance, number)

@@ -1,0 +1,181 @@
+"""Reading raw series: checksums, normalising, and direct float64 distances.
+
+A *row* here is a float64 scratch array of `Rows.width` + GROUP numbers, zero past the series.
+"""
+
+import math
+
+import numpy as np
+
+from ..layout import Array
+from ..lists import GROUP, Rows
+from ..rounding import LARGEST_VALUE
+from .jit import helper, kernel
+from .simd import (
+    absolute,
+    array_at,
+    at,
+    convert,
+    first_lanes,
+    fma,
+    largest,
+    load,
+    maximum,
+    prefetch,
+    spread,
+    store,
+    total,
+    where,
+)
+
+_TINY, _HUGE = 2.0**-400, 2.0**400  # squares of numbers between these neither underflow nor overflow
+_RESCUE = 2.0**600
+
+
+def scratch_row(rows: Rows) -> np.ndarray:
+    return np.zeros(rows.width + GROUP)
+
+
+@helper
+def _item_bytes(rows: Rows) -> int:
+    return (4, 8, 2)[rows.kind]
+
+
+@helper
+def _widen(source: Array, row: Array) -> None:
+    whole = len(source) // GROUP * GROUP
+    for i in range(0, whole, GROUP):
+        store(row, i, convert(load(source, i, GROUP), np.float64))
+    for i in range(whole, len(source)):
+        row[i] = source[i]
+
+
+@helper
+def read(rows: Rows, position: int, row: Array) -> None:
+    count = rows.channels * rows.length
+    start = np.int64(rows.data.ctypes.data) + position * count * _item_bytes(rows)
+    if rows.kind == 0:
+        _widen(array_at(start, count, np.float32), row)
+    elif rows.kind == 1:
+        _widen(array_at(start, count, np.float64), row)
+    else:
+        _widen(array_at(start, count, np.int16), row)
+
+
+@helper
+def read_ahead(rows: Rows, position: int) -> None:
+    size = rows.channels * rows.length * _item_bytes(rows)
+    for offset in range(0, min(size, 1024) + 63, 64):  # the CPU follows on by itself
+        prefetch(rows.data, position * size + offset)
+
+
+@helper
+def checksum(rows: Rows, row: Array) -> int:
+    """Of a row that was just read. This is part of the stored format."""
+    low, mixed = np.uint64(0xFFFFFFFF), np.uint64(0)
+    key = np.uint32(0x9E3779B1)
+    for i in range(rows.channels * rows.length):
+        word = np.float64(at(row, i)).view(np.uint64)
+        mixed += ((word ^ word >> np.uint64(32)) & low) * np.uint64(key)
+        key = np.uint32(key + np.uint32(0x3C6EF362))  # stays odd
+    return (mixed ^ mixed >> np.uint64(32)) & low
+
+
+@helper
+def _safe_scale(peak: float) -> float:
+    return _RESCUE if peak < _TINY else 1 / _RESCUE if peak > _HUGE else 1.0
+
+
+@helper
+def _normalize(row: Array, start: int, length: int) -> None:
+    """One channel. Its first sample is subtracted first, so that a large level costs no digits."""
+    first, whole = at(row, start), start + length // GROUP * GROUP
+    inside = first_lanes(length % GROUP, GROUP)
+    last = load(row, whole, GROUP)
+    sums = rest = where(inside, last - first, 0.0)
+    peaks = absolute(rest)
+    for i in range(start, whole, GROUP):
+        apart = load(row, i, GROUP) - first
+        sums += apart
+        peaks = maximum(absolute(apart), peaks)
+    scale = _safe_scale(largest(peaks))
+    below = -total(sums) * scale / length
+
+    rest = where(inside, fma(rest, scale, below), 0.0)
+    squares = rest * rest
+    for i in range(start, whole, GROUP):
+        centred = fma(load(row, i, GROUP) - first, scale, below)
+        squares = fma(centred, centred, squares)
+        store(row, i, centred)
+    norm = total(squares)
+    factor = 0.0 if norm == 0 else math.sqrt(length / norm)
+    for i in range(start, whole, GROUP):
+        store(row, i, load(row, i, GROUP) * factor)
+    store(row, whole, where(inside, rest * factor, last))
+
+
+@helper
+def normalize(rows: Rows, row: Array) -> None:
+    if rows.normalize:
+        for channel in range(rows.channels):
+            _normalize(row, channel * rows.length, rows.length)
+
+
+@helper
+def squared_distance(a: Array, b: Array, scale: float) -> float:
+    """Over the length of b."""
+    squares = spread(0.0, GROUP)
+    for i in range(0, len(b), GROUP):
+        apart = (load(a, i, GROUP) - load(b, i, GROUP)) * scale
+        squares = fma(apart, apart, squares)
+    return total(squares)
+
+
+@helper
+def distance(a: Array, b: Array) -> float:
+    found = math.sqrt(squared_distance(a, b, 1.0))
+    scale = _safe_scale(found)
+    return found if scale == 1 else math.sqrt(squared_distance(a, b, scale)) / scale
+
+
+@helper
+def _flaw(row: Array) -> float:
+    """NaN if the row has a gap, or else inf if it has a value that is too large, or else 0."""
+    peaks = zeros = spread(0.0, GROUP)
+    for i in range(0, len(row), GROUP):
+        values = load(row, i, GROUP)
+        zeros += values - values
+        peaks = maximum(absolute(values), peaks)
+    return total(zeros) + (math.inf if largest(peaks) > LARGEST_VALUE else 0.0)
+
+
+@kernel
+def _checksums(rows: Rows, positions: Array, row: Array, out: Array) -> None:
+    for i in range(len(positions)):
+        read(rows, positions[i], row)
+        out[i] = checksum(rows, row)
+
+
+def checksums(rows: Rows, positions: np.ndarray) -> np.ndarray:
+    out = np.empty(len(positions), np.uint32)
+    _checksums(rows, positions, scratch_row(rows), out)
+    return out
+
+
+def count_damaged(rows: Rows, positions: np.ndarray) -> int:
+    return np.count_nonzero(checksums(rows, positions) != rows.checksums[positions]) if len(rows.checksums) else 0
+
+
+@kernel
+def standardize(
+    rows: Rows, positions: Array, centre: Array, scale: float, row: Array, out: Array, sizes: Array
+) -> None:
+    for i in range(len(positions)):
+        read_ahead(rows, positions[min(i + 2, len(positions) - 1)])
+        read(rows, positions[i], row)
+        flaw = _flaw(row)
+        normalize(rows, row)
+        sizes[i] = distance(row, centre) if flaw == 0 else flaw
+        for j in range(0, len(centre), GROUP):
+            apart = (load(row, j, GROUP) - load(centre, j, GROUP)) * scale if flaw == 0 else spread(0.0, GROUP)
+            store(out, i * len(centre) + j, convert(apart, out.dtype))

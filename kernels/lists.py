@@ -81,8 +81,8 @@ class Lists(NamedTuple):
     boxes: Array  # float64 (lists, 2, GROUP): the middle and half the width of the first features
     scales: Array  # float32 (blocks, stages): the value of a code of 1
     errors: Array  # float32 (blocks, stages): of the features read so far
-    words: Array  # int64 (lists,): where the blocks start; an address on the host, an offset on a GPU
-    positions: Array  # likewise, for the int64 row number of each series
+    words: Array  # int64 (lists,): the address of each list's blocks. On a GPU, all the blocks themselves
+    positions: Array  # likewise, of the row of each series, or -1: int64 on the host and int32 on a GPU
 
 
 class Encoded(NamedTuple):

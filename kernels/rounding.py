@@ -50,6 +50,8 @@ LEAST_LENGTH = 2.0**-50  # added to every error, which covers all underflow in f
 FARTHEST_QUERY = 2.0**40  # beyond this, float32 may overflow and every series passes
 CODE_SUM_ERROR = 2.0**-16  # of a float32 sum over up to 64 stages, relative to the size of its terms
 LARGEST_VALUE = 1e290  # sums of differences of such values stay finite
+# Numbers between TINY and its inverse can be squared. Others are first scaled by RESCUE or its inverse.
+TINY, RESCUE = 2.0**-400, 2.0**600
 
 
 def feature_error(width: int, features: int, unit: float) -> float:

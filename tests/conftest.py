@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from gpusim.index import grouping
+from gpusim.index import plan as index_plan
 from gpusim.profile import plan
 from gpusim.runtime import devices
 from tests import emulator, recordings
@@ -72,6 +74,13 @@ def force(monkeypatch):
             monkeypatch.setattr(plan, "wants_float64", lambda *arguments: True)
 
     return force
+
+
+@pytest.fixture
+def many_lists(monkeypatch):
+    """Plan a small archive as if it were a large one."""
+    monkeypatch.setattr(index_plan, "SCAN_BELOW", 0)
+    monkeypatch.setattr(grouping, "LIST_SIZE", 64)
 
 
 def _fit(stride, window):

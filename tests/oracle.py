@@ -10,7 +10,11 @@ RTOL = ATOL = 1e-6
 
 def windows(x, m, normalize):
     """One row per window; a row of NaN where the window has a gap."""
-    rows = sliding_window_view(np.asarray(x, float), m).copy()
+    return standardized(sliding_window_view(np.asarray(x, float), m), normalize)
+
+
+def standardized(rows, normalize):
+    rows = np.array(rows, float)
     rows[~np.isfinite(rows).all(axis=1)] = np.nan
     if not normalize:
         return rows
@@ -97,3 +101,46 @@ def check_profile(profile, x, m, other=None, normalize=True, exclusion=None, row
 def check_distance_profile(distances, query, x, normalize=True):
     atol = absolute_tolerance(query, normalize) if np.isfinite(query).all() else 0
     np.testing.assert_allclose(distances, distance_profile(query, x, normalize), rtol=RTOL, atol=atol)
+
+
+def archive_distances(queries, archive, normalize=True):
+    """A row for each query. Series may have channels, and values whose squares do not fit in float64."""
+
+    def flat(series):
+        series = np.asarray(series, float)
+        return standardized(series.reshape(-1, series.shape[-1]), normalize).reshape(len(series), -1)
+
+    archive, matrix = flat(archive), []
+    for query in flat(queries):
+        apart = archive - query
+        peaks = abs(apart).max(axis=1)
+        scaled = apart / np.where(peaks > 0, peaks, 1)[:, None]
+        matrix.append(peaks * np.sqrt(np.einsum("ij,ij->i", scaled, scaled)))
+    return np.where(np.isnan(matrix), np.inf, matrix)
+
+
+def check_neighbors(distances, ids, truth, atol=1e-12):
+    """`truth` has a column for each id, with inf where that id is not allowed. Far stricter than the promise."""
+    assert (distances.dtype, ids.dtype) == (np.float64, np.int64) and distances.shape == ids.shape
+    k = ids.shape[1]
+    for query, (found, numbers, row) in enumerate(zip(distances, ids, truth, strict=True)):
+        best = np.sort(row[np.isfinite(row)])[:k]
+        count, note = len(best), f"query {query}"
+        assert (numbers[count:] == -1).all() and np.isposinf(found[count:]).all(), note
+        found, numbers = found[:count], numbers[:count]
+        assert (numbers >= 0).all() and len(set(numbers)) == count, note
+        np.testing.assert_allclose(found, row[numbers], rtol=1e-11, atol=atol, err_msg=note)
+        np.testing.assert_allclose(found, best, rtol=1e-8, atol=atol, err_msg=note)
+        assert (np.lexsort((numbers, found)) == np.arange(count)).all(), f"{note} is not in order"
+
+
+def check_search(index, queries, archive, k, **options):
+    """`archive` has a row for each id that was ever given out."""
+    truth = archive_distances(archive if queries is None else queries, archive, index.normalize)
+    if queries is None:
+        np.fill_diagonal(truth, np.inf)
+        truth = truth[index.ids]
+    truth[:, np.setdiff1d(np.arange(len(archive)), index.ids)] = np.inf
+    distances, ids = index.search(queries, k, **options)
+    assert ids.shape == (len(truth), k)
+    check_neighbors(distances, ids, truth, atol=1e-12 * index.normalize)

@@ -43,3 +43,9 @@ def ligo():
 
     with h5py.File(FOLDER / "formats/ligo_H1_GW150914.hdf5") as file:
         return file["strain/Strain"][:]
+
+
+def ucr(name, part):
+    """The labels and the series of the TRAIN or TEST part of a UCR data set."""
+    values = np.loadtxt(next((FOLDER / "archives").glob(f"{name}_{part}.tsv*")))
+    return values[:, 0], values[:, 1:]

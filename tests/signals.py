@@ -45,3 +45,40 @@ KINDS = {
 
 def make(kind, n, seed=0):
     return KINDS[kind](np.random.default_rng(seed), n)
+
+
+def _walks(random, n, m):
+    return random.standard_normal((n, m)).cumsum(axis=1)
+
+
+def _some(random, n, share):
+    return random.random(n) < share
+
+
+def _spiked(random, n, m, share, values):
+    rows = np.flatnonzero(_some(random, n, share))
+    return _put(_walks(random, n, m), (rows, random.integers(m, size=len(rows))), random.choice(values, len(rows)))
+
+
+ARCHIVES = {
+    "noise": lambda r, n, m: r.standard_normal((n, m)),
+    "walks": _walks,
+    "smooth": lambda r, n, m: _walks(r, n, m).cumsum(axis=1).cumsum(axis=1),
+    "overlapping": lambda r, n, m: r.permutation(np.lib.stride_tricks.sliding_window_view(_walk(r, n + m - 1), m)),
+    "offset": lambda r, n, m: _walks(r, n, m) + 1e12,
+    "levels": lambda r, n, m: _walks(r, n, m) + r.choice([-1e9, 0, 1e4, 1e9], (n, 1)),
+    "mixed scales": lambda r, n, m: _walks(r, n, m) * 10 ** r.uniform(-40, 40, (n, 1)),
+    "tiny": lambda r, n, m: _walks(r, n, m) * 1e-250,
+    "huge": lambda r, n, m: _walks(r, n, m) * 1e250,
+    "tiny and huge": lambda r, n, m: _walks(r, n, m) * r.choice([1e-280, 1, 1e280], (n, 1)),
+    "spikes": lambda r, n, m: _spiked(r, n, m, 0.2, [1e4, -1e9, 1e37]),
+    "gaps": lambda r, n, m: _spiked(r, n, m, 0.2, [np.nan, np.inf, -np.inf]),
+    "flats": lambda r, n, m: _put(r.standard_normal((n, m)), _some(r, n, 0.6), 3.0),
+    "copies": lambda r, n, m: _walks(r, 3, m)[r.integers(3, size=n)] + _some(r, n, 0.1)[:, None] * _walks(r, n, m),
+    "near copies": lambda r, n, m: _walks(r, 5, m)[r.integers(5, size=n)] + 1e-6 * r.standard_normal((n, m)),
+    "few values": lambda r, n, m: (r.random((n, m)) < 0.1) * 1.0,
+}
+
+
+def archive(kind, n, m, seed=0):
+    return ARCHIVES[kind](np.random.default_rng(seed), n, m)

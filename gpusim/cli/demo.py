@@ -5,11 +5,12 @@ from argparse import Namespace
 
 import numpy as np
 
-from .. import matrix_profile
-from .findings import as_text
+from .. import Index, matrix_profile
+from . import findings, search
 
 SAMPLES, WINDOW = 100_000, 200
 MOTIF_STARTS, ANOMALY_START = (12_000, 47_000, 81_000), 64_000
+SERIES, LENGTH, QUERIES = 100_000, 128, 1000
 
 
 def synthetic_recording() -> np.ndarray:
@@ -26,15 +27,38 @@ def synthetic_recording() -> np.ndarray:
 
 
 def run(options: Namespace) -> None:
+    _search_a_recording(options.device)
+    _search_an_archive(options.device)
+
+
+def _search_an_archive(device: str) -> None:
+    random = np.random.default_rng(0)
+    archive = random.standard_normal((SERIES, LENGTH), np.float32).cumsum(axis=1)
+    sources = random.choice(SERIES, QUERIES, replace=False)
+    queries = 3 * archive[sources] + 100 + random.standard_normal((QUERIES, LENGTH), np.float32)
+    print(f"\nSynthetic archive (seeded, not real data): {SERIES:,} random walks of length {LENGTH}")
+    print(f"Queries: {QUERIES:,} of them, rescaled and with noise; the first was id {sources[0]}", flush=True)
+    index = Index(archive, device=device)
+    index.search(queries[0])  # loads the kernels
+
+    started = time.perf_counter()
+    distances, ids = index.search(queries, k=3)
+    seconds = time.perf_counter() - started
+    first = {"query": np.zeros(3, int), "id": ids[0], "distance": distances[0]}
+    print(f"\nNearest series\n{''.join(search.as_text(first))}")
+    print(f"Exact search in {seconds:.3f} s; {np.sum(ids[:, 0] == sources):,} queries found their source first")
+
+
+def _search_a_recording(device: str) -> None:
     x = synthetic_recording()
     print(f"Synthetic recording (seeded, not real data): {SAMPLES:,} samples, window {WINDOW}")
     print(f"Planted: a motif at {', '.join(map(str, MOTIF_STARTS))} and an anomaly at {ANOMALY_START}")
     print("Loading kernels (the first run ever compiles them) ...", flush=True)
-    matrix_profile(x, WINDOW, device=options.device)
+    matrix_profile(x, WINDOW, device=device)
 
     started = time.perf_counter()
-    profile = matrix_profile(x, WINDOW, device=options.device)
+    profile = matrix_profile(x, WINDOW, device=device)
     seconds = time.perf_counter() - started
-    print(f"\nTop motif\n{as_text(profile.motifs(k=1))}")
-    print(f"\nTop discord\n{as_text(profile.discords(k=1))}")
+    print(f"\nTop motif\n{findings.as_text(profile.motifs(k=1))}")
+    print(f"\nTop discord\n{findings.as_text(profile.discords(k=1))}")
     print(f"\nExact matrix profile in {seconds:.2f} s on {profile.device}")

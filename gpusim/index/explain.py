@@ -34,7 +34,8 @@ def _plan(segment: Segment) -> Iterator[str]:
     lists = len(features.arrays["sizes"])
     what = "a blocked scan of all" if features.kind == "scan" else "filter on"
     which = "samples" if features.kind == "scan" else f"{features.kind} features"
-    yield f"  plan    {what} {features.count:,} {which}, a byte each, in {lists:,} list{'s' * (lists != 1)}; then refine"
+    where = f"in {lists:,} list{'s' * (lists != 1)}"
+    yield f"  plan    {what} {features.count:,} {which}, a byte each, {where}; then refine"
     yield f"  reason  {features.reason}"
     held = "mapped" if segment.source else "in memory"
     share = features.bytes / raw_bytes

@@ -28,7 +28,7 @@ class FeatureSet:
         numbers = range(len(self.arrays["sizes"]))
         words = np.array([int(inverted.get_codes(number)) for number in numbers], np.int64)
         positions = np.array([int(inverted.get_ids(number)) for number in numbers], np.int64)
-        return Lists(*(self.arrays[name] for name in BOUNDS), words, positions)
+        return Lists._make([*(self.arrays[name] for name in BOUNDS), words, positions])
 
     @property
     def bytes(self) -> int:

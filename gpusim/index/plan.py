@@ -1,7 +1,7 @@
-"""Choosing the features, their stages and the lists, from a seeded sample. Nothing here is timed."""
+"""Choosing the features and their stages by a trial on a sample. Nothing here is timed."""
 
-import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +9,14 @@ import numpy as np
 from ..errors import InputError
 from ..features.projection import KINDS, Projection
 from ..inputs import as_count
-from ..kernels.backend import Backend
 from ..kernels.lists import GROUP, LONGEST_STAGE, Rows, padded
 from ..runtime.settings import current
+from .sample import Sample
 
 SCAN_BELOW = 8192  # series; so few are scanned in less time than their neighbours take to refine
-LIST_SIZE = 4096
 MOST_FEATURES = 1024
 _LADDER = 16, 32, 48, 64, 96, 128, 192, 256, 384, 512  # where a stage may end
-_SAMPLE_SERIES, _SAMPLE_VALUES, _BASIS_VALUES = 8192, 2**22, 2**22
+_BASIS_VALUES = 2**22
 _PROBES = 64
 
 # Costs for a pair of series, in units of reading one feature.
@@ -33,6 +32,9 @@ class Choice(NamedTuple):
 
     features: str = "auto"
     feature_count: int | None = None
+
+    def needs_trial(self, series: int) -> bool:
+        return self.features != "scan" and (series >= SCAN_BELOW or self != Choice())
 
     def checked(self) -> "Choice":
         if self.features not in (names := ("auto", *KINDS, "scan")):
@@ -52,11 +54,8 @@ class Plan:
     kind: str  # a projection's, or "scan", where the samples themselves are the features
     count: int  # of features, before padding
     reason: str
-    origin: np.ndarray  # (width,)
     basis: np.ndarray | None  # (width, padded count)
     ends: np.ndarray
-    unit: float  # about the distance of a typical series from the origin
-    centroids: np.ndarray  # (lists, GROUP), in that unit
 
 
 class _Option(NamedTuple):
@@ -66,45 +65,21 @@ class _Option(NamedTuple):
     projection: Projection
 
 
-def make_plan(backend: Backend, rows: Rows, series: int, choice: Choice) -> Plan:
-    size, width = rows.channels * rows.length, rows.width
-    small = series < SCAN_BELOW and choice == Choice()
-    origin, unit, sample = _sample(backend, rows, series, 64 if small or choice.features == "scan" else _SAMPLE_SERIES)
-
-    best = None
-    if small:
-        reason = f"fewer than {SCAN_BELOW:,} series are quicker to scan than to plan for"
+def make_plan(rows: Rows, sample: Sample, series: int, choice: Choice) -> Plan:
+    size, width, best = rows.channels * rows.length, rows.width, None
+    if choice.needs_trial(series):
+        best, reason = _choose(sample.values[:, :size].reshape(-1, rows.channels, rows.length), choice)
     elif choice.features == "scan":
         reason = "it was asked for"
     else:
-        best, reason = _choose(sample[:, :size].reshape(-1, rows.channels, rows.length), choice)
+        reason = f"fewer than {SCAN_BELOW:,} series are quicker to scan than to plan for"
 
     if best is None:
-        ends = np.array([*range(LONGEST_STAGE, width, LONGEST_STAGE), width])
-        return Plan("scan", size, reason, origin, None, ends, unit, _centroids(sample[:, :GROUP], 1))
+        return Plan("scan", size, reason, None, np.array([*range(LONGEST_STAGE, width, LONGEST_STAGE), width]))
     kept = best.projection.basis[: best.ends[-1]]
     basis = np.zeros((width, best.ends[-1]))
     basis[:size, : len(kept)] = kept.T
-    centroids = _centroids(sample @ basis[:, :GROUP].astype(np.float32), series // LIST_SIZE)
-    return Plan(best.projection.kind, len(kept), reason, origin, basis, np.array(best.ends), unit, centroids)
-
-
-def _sample(backend: Backend, rows: Rows, series: int, wanted: int) -> tuple[np.ndarray, float, np.ndarray]:
-    """An origin, a unit, and float32 series measured from and in them, with outliers drawn in."""
-    count = min(series, wanted, max(min(_SAMPLE_VALUES, current().memory // 80) // rows.width, 4))
-    positions = np.random.default_rng(0).choice(series, count, replace=False)
-    with backend.stream():
-        zero = backend.xp.zeros(rows.width)
-        sample, sizes = map(backend.download, backend.standardize(rows, positions, zero, 1.0, np.float64))
-    sample = sample[np.isfinite(sizes)] if np.isfinite(sizes).any() else sample[:1]
-    origin = np.median(sample[:255], axis=0)
-    sample -= origin
-    peaks = np.maximum(sample.max(axis=1), -sample.min(axis=1))
-    typical = max(float(np.median(peaks[peaks > 0])), 2.0**-900) if peaks.any() else 1.0
-    unit = 2.0 ** round(math.log2(typical * math.sqrt(rows.width) / 2))
-    limit = max(min(float(np.quantile(peaks, 0.95)), 256 * typical), typical)
-    sample *= (np.minimum(limit / np.maximum(peaks, limit), 1) / unit)[:, None]
-    return origin, unit, sample.astype(np.float32)
+    return Plan(best.projection.kind, len(kept), reason, basis, np.array(best.ends))
 
 
 def _choose(sample: np.ndarray, choice: Choice) -> tuple[_Option | None, str]:
@@ -144,7 +119,7 @@ class _Trial:
         flat = sample.reshape(len(sample), -1)
         squares = _squared_distances(flat)
         # A series itself and its copies say nothing about how tight a bound is.
-        self.others = squares > 1e-5 * np.square(flat[:_PROBES]).sum(axis=1, keepdims=True)
+        self.others = squares > 1e-13 * np.square(flat[:_PROBES]).sum(axis=1, keepdims=True)
         self.bars = np.where(self.others, squares, np.inf).min(axis=1, keepdims=True)
         self.others &= squares > self.bars * 1.001
 
@@ -153,7 +128,7 @@ class _Trial:
         features = projection.transform(self.sample)
         ends = [0, *(end for end in _LADDER if end < features.shape[1]), padded(features.shape[1])]
         squares, passing = np.zeros_like(self.bars), [np.ones(len(self.bars))]
-        for start, end in zip(ends, ends[1:], strict=False):
+        for start, end in pairwise(ends):
             squares = squares + _squared_distances(features[:, start:end])
             passing.append(np.count_nonzero((squares < self.bars) & self.others, axis=1) / len(features))
 
@@ -178,20 +153,3 @@ class _Trial:
 def _squared_distances(flat: np.ndarray) -> np.ndarray:
     norms = np.einsum("ij,ij->i", flat, flat)
     return (-2 * flat[:_PROBES]) @ flat.T + norms + norms[:_PROBES, None]
-
-
-def _centroids(leading: np.ndarray, wanted: int) -> np.ndarray:
-    count = min(wanted, len(leading) // 8)
-    if count < 2:
-        return leading.mean(axis=0, keepdims=True)
-
-    import faiss
-
-    threads = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)  # for this thread only; OpenMP's own threads would not survive a fork
-    try:
-        means = faiss.Kmeans(GROUP, count, niter=8, min_points_per_centroid=1, seed=0)
-        means.train(leading)
-    finally:
-        faiss.omp_set_num_threads(threads)
-    return means.centroids

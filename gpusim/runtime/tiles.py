@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from threading import Event
 from typing import Generic, TypeVar
@@ -25,7 +26,8 @@ class Job(Generic[Tile, Result]):
 
     `tiles` yields (size, tile) and is advanced only when the tile is about to start, so a tile can
     carry a copy of what has been merged so far. `compute` may read only its tile and data that never
-    changes, and should return early once the event is set. `merge` runs on the calling thread.
+    changes, and should return early once the event is set. It sees the caller's settings.
+    `merge` runs on the calling thread.
     """
 
     label: str
@@ -83,7 +85,7 @@ def run(job: Job[Tile, Result], backend: Backend, brief: bool = False) -> None:
 
         try:
             for size, tile in job.tiles:
-                started.append((size, tile, pool.submit(compute, tile)))
+                started.append((size, tile, pool.submit(copy_context().run, compute, tile)))
                 if len(started) == 2 * workers:
                     merge_oldest()
             while started:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..layout import Array
 from ..lists import GROUP, Rows
-from ..rounding import LARGEST_VALUE
+from ..rounding import LARGEST_VALUE, RESCUE, TINY
 from .jit import helper, kernel
 from .simd import (
     absolute,
@@ -27,9 +27,6 @@ from .simd import (
     total,
     where,
 )
-
-_TINY, _HUGE = 2.0**-400, 2.0**400  # squares of numbers between these neither underflow nor overflow
-_RESCUE = 2.0**600
 
 
 def scratch_row(rows: Rows) -> np.ndarray:
@@ -70,7 +67,7 @@ def read_ahead(rows: Rows, position: int) -> None:
 
 
 @helper
-def checksum(rows: Rows, row: Array) -> int:
+def checksum(rows: Rows, row: Array) -> np.uint64:
     """Of a row that was just read. This is part of the stored format."""
     low, mixed = np.uint64(0xFFFFFFFF), np.uint64(0)
     key = np.uint32(0x9E3779B1)
@@ -83,7 +80,7 @@ def checksum(rows: Rows, row: Array) -> int:
 
 @helper
 def _safe_scale(peak: float) -> float:
-    return _RESCUE if peak < _TINY else 1 / _RESCUE if peak > _HUGE else 1.0
+    return RESCUE if peak < TINY else 1 / RESCUE if peak > 1 / TINY else 1.0
 
 
 @helper
@@ -163,7 +160,7 @@ def checksums(rows: Rows, positions: np.ndarray) -> np.ndarray:
 
 
 def count_damaged(rows: Rows, positions: np.ndarray) -> int:
-    return np.count_nonzero(checksums(rows, positions) != rows.checksums[positions]) if len(rows.checksums) else 0
+    return int((checksums(rows, positions) != rows.checksums[positions]).sum()) if len(rows.checksums) else 0
 
 
 @kernel

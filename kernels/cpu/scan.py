@@ -85,7 +85,8 @@ def _refine(search: Search, number: int, found: Found, scratch: Scratch, visit: 
         for i in range(-_AHEAD, taken):
             if i + _AHEAD < taken:
                 read_ahead(rows, chosen[i + _AHEAD])
-            if i >= 0:
+            if i >= 0 and aims.floors[visit] < found.bars[query]:
+                found.tally[REFINED] += 1
                 read(rows, chosen[i], scratch.row)
                 if len(rows.checksums) and checksum(rows, scratch.row) != rows.checksums[chosen[i]]:
                     found.tally[DAMAGED] += 1
@@ -93,7 +94,6 @@ def _refine(search: Search, number: int, found: Found, scratch: Scratch, visit: 
                 apart = distance(scratch.row, queries.values[query])
                 if apart < found.bars[query]:
                     offer(found, query, apart, chosen[i])
-        found.tally[REFINED] += taken
 
         set_limits(aims, visit, found.bars[query] / lists.units[number])
         kept = 0

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..layout import Array, Best, Cores, Grid, Levels, Windows
+from ..lists import Encoded, Found, Lists, Rows, Search
 from ..rounding import DRIFT_STEPS, norm_error, sum_error
 from ..sliding import moments
-from .sources import HELD, THREADS, Variant
+from . import archive
+from .sources import HELD, THREADS, WARPS, Variant
 
-_WARPS = THREADS // 32
 _NO_KEY = 2**64 - 1
 
 
@@ -32,7 +33,11 @@ class CudaBackend:
     refine_cost: float = 30.0
     screens_in_float64: bool = False  # most cards run it at a 64th of float32
     longest_direct_query: int = 2048
-    queue: int = 2**21  # runs in a batch
+    multiplies_in_float32: bool = False  # an environment variable lets cuBLAS round to 11 bits
+    tile_growth: int = 8
+    queue: int = 2**21  # runs, or candidates, in a batch
+    sift_work: int = 2**38  # products of bytes in a launch
+    pinned_bytes: int = 2**25  # of raw series that cross the bus at a time
     refine_pairs: int = 2**29  # in a batch: keeps a launch short on a card with slow float64
     _kernels: dict[Variant, Any] = field(default_factory=dict, repr=False)
     # CuPy keeps freed memory apart for each stream, so streams are reused rather than made anew.
@@ -72,6 +77,10 @@ class CudaBackend:
     def upload(self, array: np.ndarray) -> Array:
         return self.xp.asarray(array, order="C")
 
+    def adopt(self, array: Any) -> Array:
+        self.xp.cuda.Device(self.number).synchronize()  # our streams do not wait for the caller's
+        return self.xp.asarray(array)
+
     def download(self, array: Array) -> np.ndarray:
         return self.xp.asnumpy(array)
 
@@ -100,7 +109,7 @@ class CudaBackend:
         while waiting:
             pieces = waiting.pop()
             counter = self.xp.zeros(1, np.uint64)
-            self._launch(
+            self.launch(
                 Variant("screen_strips", normalize, grid.stride), len(pieces),
                 *terms, *shape, starts, len(strips), pieces.start, runs, counter, capacity,
             )  # fmt: skip
@@ -119,26 +128,41 @@ class CudaBackend:
         if len(runs) == 0:
             return
         row_keys, column_keys = (self.xp.full(len(best.bar), _NO_KEY, np.uint64) for best in (row_best, column_best))
-        self._launch(
-            Variant("refine_runs", normalize), -(-len(runs) // _WARPS), *rows, *columns,
+        self.launch(
+            Variant("refine_runs", normalize), -(-len(runs) // WARPS), *rows, *columns,
             row_best.bar, row_keys, row_best.origin, column_best.bar, column_keys, column_best.origin,
             runs, len(runs), window, norm_error(window), sum_error(window),
         )  # fmt: skip
         for best, keys in (row_best, row_keys), (column_best, column_keys):
             blocks = -(-len(keys) // THREADS)
-            self._launch(Variant("accept_offers", normalize), blocks, keys, best.bar, best.neighbor, len(keys))
+            self.launch(Variant("accept_offers", normalize), blocks, keys, best.bar, best.neighbor, len(keys))
 
     def scores(self, rows: Windows, columns: Windows, pairs: Array, window: int, normalize: bool) -> Array:
-        out, blocks = self.xp.empty(len(pairs)), -(-len(pairs) // _WARPS)
-        self._launch(Variant("score_pairs", normalize), blocks, *rows, *columns, pairs, len(pairs), window, out)
+        out, blocks = self.xp.empty(len(pairs)), -(-len(pairs) // WARPS)
+        self.launch(Variant("score_pairs", normalize), blocks, *rows, *columns, pairs, len(pairs), window, out)
         return out
 
     def dot(self, query: Array, samples: Array) -> Array:
         out = self.xp.empty(len(samples) - len(query) + 1)
-        self._launch(Variant("sliding_dot"), -(-len(out) // self.strip), query, len(query), samples, out, len(out))
+        self.launch(Variant("sliding_dot"), -(-len(out) // self.strip), query, len(query), samples, out, len(out))
         return out
 
-    def _launch(self, variant: Variant, blocks: int, *arguments: Any) -> None:
+    def standardize(
+        self, rows: Rows, positions: np.ndarray, centre: Array, scale: float, dtype: Any
+    ) -> tuple[Array, Array]:
+        out, sizes = archive.measure(self, rows, np.column_stack([0 * positions, positions]), centre, scale)
+        return out.astype(dtype, copy=False), sizes
+
+    def encode(self, features: Array, sizes: Array, ends: np.ndarray) -> Encoded:
+        return archive.encode(self, features, sizes, ends)
+
+    def place(self, lists: Lists, rows: Rows, with_rows: bool) -> tuple[Lists, Rows]:
+        return archive.place(self, lists, rows, with_rows)
+
+    def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
+        return archive.search(self, search, on_host, found)
+
+    def launch(self, variant: Variant, blocks: int, *arguments: Any) -> None:
         if blocks == 0:
             return
         if variant not in self._kernels:

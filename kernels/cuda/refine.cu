@@ -3,7 +3,6 @@
 // not depend on the order of the queue or of the warps.
 
 typedef unsigned long long Key;
-constexpr unsigned WARP = 32, ALL = 0xffffffffu;
 
 // A key is a bar, rounded up to 22 bits of fraction, above a neighbour of 31 bits.
 constexpr int NEIGHBOR_BITS = 31;
@@ -47,9 +46,7 @@ __device__ __forceinline__ double direct_score(const Windows& rows, const Window
 #endif
     sum = fma(apart, apart, sum);
   }
-#pragma unroll
-  for (int other = WARP / 2; other; other /= 2) sum += __shfl_xor_sync(ALL, sum, other);
-  return NORMALIZE ? sum / 2 : sum;
+  return warp_sum(sum) / (NORMALIZE ? 2 : 1);
 }
 
 __device__ __forceinline__ double bar_for(double score) {

@@ -6,7 +6,7 @@ constexpr int STRIP = THREADS * HELD;
 constexpr int CHUNK = DRIFT_STEPS;                    // steps between two stagings
 constexpr int STAGED = STRIP + (CHUNK - 1) * STRIDE;  // columns that a chunk touches
 // Steps that pass or fail together: the refine takes 32 pairs at a time anyway.
-constexpr int GROUP = STRIDE >= 32 ? 1 : STRIDE == 1 ? CHUNK : 32 / STRIDE;
+constexpr int UNROLLED = STRIDE >= 32 ? 1 : STRIDE == 1 ? CHUNK : 32 / STRIDE;
 constexpr int RESIDENT = STRIDE < 64 ? 4 : 3;  // blocks on a multiprocessor: the most that causes no spills
 static_assert(THREADS % STRIDE == 0 && THREADS >= CHUNK, "threads must cover whole blocks and a chunk's rows");
 
@@ -182,8 +182,8 @@ __device__ __forceinline__ void screen(const Side& rows, const Side& columns, in
       held[k + HELD - 1] = stage.columns[own + (k + HELD - 1) * STRIDE];
 #pragma unroll
       for (int t = 0; t < HELD; t++) {
-        signs[t] = (k % GROUP ? signs[t] : 0) | rows.margin(bound[t], row_terms, held[k + t]);
-        if (k % GROUP == GROUP - 1) passed[t] = __funnelshift_l(signs[t], passed[t], 1);
+        signs[t] = (k % UNROLLED ? signs[t] : 0) | rows.margin(bound[t], row_terms, held[k + t]);
+        if (k % UNROLLED == UNROLLED - 1) passed[t] = __funnelshift_l(signs[t], passed[t], 1);
         bound[t] = rows.step(bound[t], row_terms, held[k + t]);
       }
     }
@@ -191,8 +191,8 @@ __device__ __forceinline__ void screen(const Side& rows, const Side& columns, in
 #pragma unroll
     for (int t = 0; t < HELD; t++) {
       if (!passed[t]) continue;
-      const int first = done + CHUNK - (32 - __clz(passed[t])) * GROUP;  // earlier steps are higher bits
-      const int after = done + CHUNK - (__ffs(passed[t]) - 1) * GROUP;
+      const int first = done + CHUNK - (32 - __clz(passed[t])) * UNROLLED;  // earlier steps are higher bits
+      const int after = done + CHUNK - (__ffs(passed[t]) - 1) * UNROLLED;
       if (open_run[t] && first - (open_run[t] & 0xffff) > bridge) {
         queue.push(open_run[t], i, j + own + t * STRIDE);
         open_run[t] = 0;

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import rounding
+from .. import lists, rounding
 from ..layout import SETTLED
 
 THREADS = 128  # in a block
+WARPS = THREADS // 32
+TEAM = 8  # queries that share one reading of a block of series
 HELD = 9  # running sums in a thread's registers
 
 _FILES = {
@@ -15,8 +17,16 @@ _FILES = {
     "accept_offers": "refine.cu",
     "score_pairs": "refine.cu",
     "sliding_dot": "dot.cu",
+    "measure_rows": "rows.cu",
+    "encode_blocks": "encode.cu",
+    "aim_visits": "sift.cu",
+    "sift_blocks": "sift.cu",
 }
-_ROUNDING = "DRIFT_STEPS", "STEP_ERROR", "UNDERFLOW", "SCORE_GAP", "ROOT_GAP"
+_CONSTANTS = {
+    rounding: "DRIFT_STEPS STEP_ERROR UNDERFLOW SCORE_GAP ROOT_GAP UNIT64 LEAST_LENGTH FARTHEST_QUERY CODE_SUM_ERROR "
+    "LARGEST_VALUE TINY RESCUE",
+    lists: "BLOCK GROUP LARGEST_CODE",
+}
 
 
 class Variant(NamedTuple):
@@ -29,10 +39,12 @@ class Variant(NamedTuple):
     @property
     def code(self) -> str:
         # The files include nothing: CuPy's cache would not notice a change to a header.
-        return Path(__file__).with_name(_FILES[self.name]).read_text(encoding="utf-8")
+        files = (Path(__file__).with_name(name) for name in ("warp.cu", _FILES[self.name]))
+        return "".join(f'#line 1 "{file.name}"\n{file.read_text(encoding="utf-8")}' for file in files)
 
     @property
     def options(self) -> tuple[str, ...]:
-        constants = {name: getattr(rounding, name) for name in _ROUNDING}
-        constants.update(THREADS=THREADS, HELD=HELD, SETTLED=SETTLED, NORMALIZE=int(self.normalize), STRIDE=self.stride)
+        constants = {name: getattr(module, name) for module, names in _CONSTANTS.items() for name in names.split()}
+        constants.update(THREADS=THREADS, HELD=HELD, TEAM=TEAM, SETTLED=SETTLED)
+        constants.update(NORMALIZE=int(self.normalize), STRIDE=self.stride)
         return ("--std=c++17", *(f"-D{name}={value!r}" for name, value in constants.items()))

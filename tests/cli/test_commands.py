@@ -8,27 +8,16 @@ import pytest
 
 import gpusim
 from gpusim.cli import demo, findings
-from gpusim.cli.main import main
 from tests import signals
 
 X = signals.make("walk", 900)
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def files(command):
     np.save("x.npy", X)
     np.save("other.npy", X[::-1])
     pd.DataFrame({"noise": signals.make("noise", 900), "walk": X}).to_csv("x.csv", index=False)
-
-    def command(line):
-        try:
-            code = main(line.split())
-        except SystemExit as exit_:
-            code = exit_.code
-        return code, *capsys.readouterr()
-
-    return command
 
 
 @pytest.mark.parametrize("find", [gpusim.motifs, gpusim.discords])
@@ -107,7 +96,10 @@ def test_the_demo_finds_what_it_planted(command):
     assert sorted(map(int, motif[4:])) == list(demo.MOTIF_STARTS)
     assert abs(int(discord[0]) - demo.ANOMALY_START) < demo.WINDOW / 2
     assert "Synthetic" in lines[0]
-    assert lines[-1].endswith(" s on cpu")
+    assert " s on cpu\n" in out
+    source = lines[lines.index("Nearest series") + 2].split()[1]
+    assert f"the first was id {source}\n" in out
+    assert lines[-1].endswith("1,000 queries found their source first")
 
 
 def test_doctor(command):
@@ -119,7 +111,6 @@ def test_doctor(command):
 
 
 def test_importing_loads_nothing_heavy():
-    script = (
-        "import sys, gpusim.cli.main; print(*{'cupy', 'faiss', 'matplotlib', 'numba', 'pandas'} & set(sys.modules))"
-    )
+    heavy = {"cupy", "faiss", "matplotlib", "numba", "pandas", "pywt"}
+    script = f"import sys, gpusim.cli.main; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

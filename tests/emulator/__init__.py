@@ -15,4 +15,4 @@ def _launch_each(stream, step, count, arguments):
 
 
 def backend():
-    return CudaBackend(cupy_like, _launch_each, number=0, name="emulated", queue=2**14)
+    return CudaBackend(cupy_like, _launch_each, number=0, name="cuda:0", queue=2**14)

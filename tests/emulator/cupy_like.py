@@ -24,7 +24,8 @@ def _on_device(function):
 
 
 class DeviceArray:
-    __array_ufunc__ = None
+    __array_ufunc__ = __cuda_array_interface__ = None
+    device = SimpleNamespace(id=0)
 
     def __init__(self, memory):
         self.memory = memory
@@ -36,20 +37,47 @@ class DeviceArray:
         return len(self.memory)
 
     def __getitem__(self, key):
-        return DeviceArray(self.memory[key])
+        return DeviceArray(self.memory[tuple(map(unwrap, key)) if isinstance(key, tuple) else unwrap(key)])
 
     def __setitem__(self, key, value):
+        get_current_stream()
         self.memory[key] = unwrap(value)
+
+    def __getattr__(self, name):
+        if name in ("shape", "ndim", "size", "dtype", "nbytes"):
+            return getattr(self.memory, name)
+        raise AttributeError(name)
+
+    def reshape(self, *shape):
+        assert self.memory.flags.c_contiguous, "this would copy, outside any stream"
+        return DeviceArray(self.memory.reshape(*shape))
+
+    def view(self, dtype):
+        return DeviceArray(self.memory.view(dtype))
+
+    def get(self):
+        return self.memory.copy()
+
+    def set(self, array, stream=None):
+        get_current_stream()
+        assert (array.shape, array.dtype, True) == (self.shape, self.dtype, self.memory.flags.c_contiguous)
+        self.memory[...] = array
 
     __sub__ = _on_device(np.subtract)
     __imul__ = _on_device(np.multiply)
     __eq__ = _on_device(np.equal)
+    __matmul__ = _on_device(np.matmul)
+    argmax = _on_device(np.argmax)
+    astype = _on_device(np.ndarray.astype)
+    copy = _on_device(np.ndarray.copy)
     conj = _on_device(np.conj)
     ravel = _on_device(np.ravel)
 
 
-def asarray(array, order):
+def asarray(array, order="K"):
     get_current_stream()
+    if isinstance(array, DeviceArray):
+        return array
     assert isinstance(array, np.ndarray)
     return DeviceArray(array.copy(order))
 
@@ -62,14 +90,21 @@ def asnumpy(array):
 @_on_device
 def empty(shape, dtype=float):
     """Filled with a value that spoils any result that reads it."""
-    return np.full(shape, np.nan if np.dtype(dtype).kind == "f" else -(2**30), dtype)
+    return np.full(shape, {"f": np.nan, "u": 255}.get(np.dtype(dtype).kind, -(2**30)), dtype)
 
 
 def _quietly(function):
     return _on_device(np.errstate(all="ignore")(function))
 
 
-zeros, full = _on_device(np.zeros), _on_device(np.full)
+def concatenate(arrays):
+    get_current_stream()
+    return DeviceArray(np.concatenate([unwrap(array) for array in arrays]))
+
+
+zeros, ones, full, arange, ascontiguousarray = map(
+    _on_device, (np.zeros, np.ones, np.full, np.arange, np.ascontiguousarray)
+)
 add, fmax, sqrt = _quietly(np.add), _quietly(np.fmax), _quietly(np.sqrt)
 fft = SimpleNamespace(rfft=_on_device(np.fft.rfft), irfft=_on_device(np.fft.irfft))
 
@@ -97,15 +132,23 @@ def get_current_stream():
     return _thread.stream
 
 
-def Device(number):
-    return nullcontext(SimpleNamespace(mem_info=(8 * 10**9, 8 * 10**9)))
+class Device(nullcontext):
+    mem_info = 8 * 10**9, 8 * 10**9
+
+    def __init__(self, number):
+        super().__init__(self)
+
+    def synchronize(self):
+        """Emulated launches are complete when they return."""
 
 
 def get_default_memory_pool():
     return SimpleNamespace(free_bytes=lambda: 0)
 
 
-cuda = SimpleNamespace(Device=Device, Stream=Stream, get_current_stream=get_current_stream)
+cuda = SimpleNamespace(
+    Device=Device, Stream=Stream, get_current_stream=get_current_stream, alloc_pinned_memory=bytearray
+)
 
 
 class RawKernel:

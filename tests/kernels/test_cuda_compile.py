@@ -21,9 +21,9 @@ from tests.emulator.cupy_like import unwrap
 pytest.importorskip("numba_cuda", reason="needs the compilers extra, on Linux")
 
 # All kernels of a file are compiled together, so one of each file is enough.
-VARIANTS = [Variant("sliding_dot")] + [
+VARIANTS = [Variant("sliding_dot"), Variant("encode_blocks"), Variant("sift_blocks")] + [
     Variant(name, normalize, 2**power)
-    for name, powers in (("refine_runs", 1), ("screen_strips", MAX_STRIDE.bit_length()))
+    for name, powers in (("refine_runs", 1), ("measure_rows", 1), ("screen_strips", MAX_STRIDE.bit_length()))
     for power in range(powers)
     for normalize in (True, False)
 ]

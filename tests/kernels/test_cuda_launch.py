@@ -55,7 +55,7 @@ def test_the_emulator_catches_planted_faults(checked, monkeypatch, right, wrong,
 @pytest.mark.parametrize(("limit", "value"), [("queue", 1), ("refine_pairs", 20_000)])
 def test_a_full_queue_is_retried(cuda_device, monkeypatch, limit, value):
     backend, launches, batches = choose_backend(cuda_device), [], []
-    launch, screen = backend._launch, backend.screen
+    launch, screen = backend.launch, backend.screen
 
     def counted_launch(variant, *arguments):
         launches.append(variant.name)
@@ -67,7 +67,7 @@ def test_a_full_queue_is_retried(cuda_device, monkeypatch, limit, value):
             yield runs
 
     monkeypatch.setattr(backend, limit, value)
-    monkeypatch.setattr(backend, "_launch", counted_launch)
+    monkeypatch.setattr(backend, "launch", counted_launch)
     monkeypatch.setattr(backend, "screen", counted_screen)
     x = signals.make("noise", 2400)
     profile = gpusim.matrix_profile(x, 8, device=cuda_device)

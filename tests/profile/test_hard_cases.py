@@ -8,6 +8,7 @@ import pytest
 import gpusim
 from gpusim.runtime.devices import choose_backend
 from tests import oracle, signals
+from tests.emulator import cupy_like
 
 both_measures = pytest.mark.parametrize("normalize", [True, False])
 
@@ -101,7 +102,7 @@ def test_raw_plateau(device):
 @pytest.mark.parametrize("wave", ["sine", "square", "zeros"])
 def test_nearly_every_pair_ties(device, normalize, wave, monkeypatch):
     backend = choose_backend(device)
-    n = 1500 if backend.name == "emulated" else 2**17
+    n = 1500 if backend.xp is cupy_like else 2**17
     t = np.arange(n)
     x = {"sine": np.sin(t * np.pi / 50), "square": t // 50 % 2 * 1.0, "zeros": np.zeros(n)}[wave]
     refined, refine = [], backend.refine

@@ -37,8 +37,8 @@ def test_cuda_never_falls_back_and_auto_does_so_quietly(monkeypatch, capsys, cup
 
 def test_auto_takes_a_gpu_only_for_a_large_job(emulated):
     assert devices.choose_backend("auto", pairs=1e6).name == "cpu"
-    assert devices.choose_backend("auto", pairs=1e12).name == "emulated"
-    assert gpusim.matrix_profile(range(20), 4, device="cuda:0").device == "emulated"
+    assert devices.choose_backend("auto", pairs=1e12).name == "cuda:0"
+    assert gpusim.matrix_profile(range(20), 4, device="cuda:0").device == "cuda:0"
 
 
 def test_a_job_that_does_not_fit_on_the_card(emulated):

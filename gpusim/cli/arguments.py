@@ -1,0 +1,99 @@
+"""The commands and their options. Each command names the module that runs it."""
+
+from argparse import ArgumentParser, BooleanOptionalAction
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"gpusim: {message}; see '{self.prog} --help'\n")
+
+
+def make_parser() -> ArgumentParser:
+    parser = _Parser(prog="gpusim", description="Exact similarity search on time series.")
+    parser.add_argument("--version", action="version", version=f"gpusim {__version__}")
+    parser.set_defaults(threads=None, memory=None, progress=None)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    _running(_add(commands, "demo", "demo", "find planted patterns in a synthetic recording and a synthetic archive"))
+    motifs = _finding(_add(commands, "motifs", "findings", "find the repeated patterns in a recording"))
+    motifs.add_argument(
+        "--radius", type=float, help="how near an occurrence must be (default: twice the pair's distance)"
+    )
+    _finding(_add(commands, "discords", "findings", "find the most unusual stretches of a recording"))
+    _indexing(_add(commands, "index", "index", "build or change a saved index of an archive of series"))
+    _searching(_add(commands, "search", "search", "find each query's nearest series in an archive"))
+    _add(commands, "doctor", "doctor", "show what was found on this machine, and how to fix what was not")
+    return parser
+
+
+def _add(commands: Any, name: str, module: str, summary: str) -> ArgumentParser:
+    command = commands.add_parser(name, help=summary, description=summary)
+    command.set_defaults(module=module)
+    return command
+
+
+def _running(command: ArgumentParser, device: bool = True) -> ArgumentParser:
+    group = command.add_argument_group("where to run")
+    if device:
+        group.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    group.add_argument("--threads", type=int, help="CPU threads (default: all)")
+    group.add_argument("--memory", metavar="SIZE", help="memory budget, such as 8GB (default: 80%% of RAM)")
+    group.add_argument("--progress", action=BooleanOptionalAction, help="show a progress bar (default: on a terminal)")
+    return command
+
+
+def _normalizing(command: ArgumentParser, default: bool | None = True) -> None:
+    summary = "compare shapes, whatever their level and size (default: yes)"
+    command.add_argument("--normalize", action=BooleanOptionalAction, default=default, help=summary)
+
+
+def _finding(command: ArgumentParser) -> ArgumentParser:
+    command.add_argument("file", type=Path, help="a .npy file, or a CSV file with time down the rows")
+    command.add_argument("-w", "--window", type=int, required=True, help="length of a pattern, in samples")
+    command.add_argument("-c", "--column", help="name of a column, or its position from 0")
+    command.add_argument("-k", type=int, default=3, help="how many to report (default: 3)")
+    command.add_argument("--other", type=Path, metavar="FILE", help="look for neighbours in this file instead")
+    _normalizing(command)
+    command.add_argument("--exclusion", type=int, help="skip pairs that start this close (default: window / 4)")
+    command.add_argument("--include-flat", action="store_true", help="let constant stretches be reported")
+    command.add_argument("--json", action="store_true", help="print a JSON list of rows")
+    return _running(command)
+
+
+def _indexing(command: ArgumentParser) -> None:
+    actions = command.add_subparsers(dest="action", required=True, metavar="ACTION")
+    build = _add(actions, "build", "index", "index some series, and keep a copy of them, in a new folder")
+    add = _add(actions, "add", "index", "add series, and print their ids")
+    remove = _add(actions, "remove", "index", "remove series by id")
+    info = _add(actions, "info", "index", "show what an index holds, and its plan")
+    for action in build, add, remove, info:
+        _running(action, device=False).add_argument("index", type=Path, help="the index's folder")
+    for action in build, add:
+        shapes = ".npy files of shape (series, length) or (series, channels, length)"
+        action.add_argument("files", type=Path, nargs="+", metavar="file", help=shapes)
+        action.add_argument("--names", type=Path, metavar="FILE", help="a text file with a line for each series")
+    _normalizing(build)
+    build.add_argument("--features", default="auto", help="auto (the default), dft, paa, wavelet, pca or scan")
+    build.add_argument("--feature-count", type=int, metavar="N", help="features to keep (default: planned)")
+    remove.add_argument("ids", type=int, nargs="+", metavar="id")
+    info.add_argument("--verify", action="store_true", help="also read every series and check it")
+    info.add_argument("--json", action="store_true", help="print a JSON object")
+
+
+def _searching(command: ArgumentParser) -> None:
+    command.add_argument("index", type=Path, help="an index's folder, or a .npy file of series to index for this run")
+    command.add_argument(
+        "queries", type=Path, nargs="?", help="a .npy file of one series or many (default: the index's own series)"
+    )
+    wanted = command.add_mutually_exclusive_group()
+    wanted.add_argument("-k", type=int, default=10, help="neighbours for each query (default: 10)")
+    wanted.add_argument("--radius", type=float, help="find all series at most this far away instead")
+    _normalizing(command, default=None)
+    command.add_argument("--approximate", action="store_true", help="be faster, and perhaps miss neighbours")
+    command.add_argument("--explain", action="store_true", help="print the plan and what each stage removed instead")
+    command.add_argument("--json", action="store_true", help="print a JSON list of rows")
+    _running(command)

@@ -22,7 +22,7 @@ _CENTRE_MEMBERS = 64
 def build_features(backend: Backend, rows: Rows, ids: np.ndarray, choice: Choice, held_bytes: int) -> FeatureSet:
     everything = np.arange(len(ids))
     with one_blas_thread():
-        sample = Sample.draw(backend, rows, everything, len(ids) if choice.needs_trial(len(ids)) else 0)
+        sample = Sample.draw(backend, rows, everything, max(len(ids) // 16, 512) if choice.needs_trial(len(ids)) else 0)
         shop = Workshop(backend, rows, make_plan(rows, sample, len(ids), choice), held_bytes + WORK_BYTES * len(ids))
         lists, sizes = group(shop, everything, sample)
         if np.isinf(sizes).any():

@@ -23,6 +23,7 @@ _PROBES = 64
 _STAGE_COST = 32  # of testing, after a stage
 _REFINE_COST = 300  # for each value
 _BLOCK_WASTE = 16  # pairs that are carried along in a block with each one that passes
+_LIST_WASTE = 256  # likewise in a list
 _FEATURE_RENT, _STAGE_RENT = 0.01, 0.5  # for the memory they take
 _PAYING_SHARE = 0.8  # of the cost of a scan, which is quicker to build
 
@@ -134,6 +135,7 @@ class _Trial:
 
         # A whole archive holds nearer rivals than a sample does, so a block is read further than it shows.
         reached = [float(np.minimum(_BLOCK_WASTE * share + 0.01, 1).mean()) for share in passing]
+        reached[0] = float(np.minimum(_LIST_WASTE * passing[1] + 0.1, 1).mean())  # lists bound the first features
         paths: list[tuple[float, list[int]]] = [(0.0, [])]
         for end in ends[1:]:
             steps = zip(paths, ends, reached, strict=False)

@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
+from ..kernels.cpu.decide import waiting_blocks
 from ..kernels.cpu.route import route
 from ..kernels.lists import DAMAGED, GROUP, NEAR_LISTS, Barred, Found, Queries, Route, Rows, Search, padded, read_only
 from ..kernels.rounding import LARGEST_VALUE, UNIT64, feature_error
@@ -68,7 +69,6 @@ class Searcher:
             heaps.merge(best, tile.first, found, tile.part.ids)
 
         self._run(best.bars, compute, merge, held_bytes, room)
-        heaps.sort(best)
         distances, ids = best.distances.reshape(-1, room), best.numbers.reshape(-1, room)
         if room == k:
             return distances, ids
@@ -100,7 +100,6 @@ class Searcher:
         matches = Found.empty(np.full(self.count, bar), counts, nearest=False)
         for first, found, ids in kept:
             heaps.merge(matches, first, found, ids)
-        heaps.sort(matches)
         spans = list(map(slice, matches.starts[:-1].tolist(), matches.starts[1:].tolist()))
         return [matches.distances[span] for span in spans], [matches.numbers[span] for span in spans]
 
@@ -112,7 +111,7 @@ class Searcher:
             return
         width, workers = padded(math.prod(self.state.shape or ())), count_workers(self.backend)
         lists = max(len(part.features.lists.sizes) for part in self.parts)
-        query_bytes = 9000 + 26 * width + 12 * lists + 3 * _BYTES_FOUND * room
+        query_bytes = 1000 + 26 * width + 12 * lists + 3 * _BYTES_FOUND * room + 264 * waiting_blocks(room)
         most = min(_MOST_QUERIES * self.backend.tile_growth, (current().memory - held_bytes) // workers // query_bytes)
         brief = self.count * (self.state.count + 2048) * min(width, 32) * len(self.parts) < _BRIEF_WORK
         shares = padded(-(-self.count // max(most, 1)), 1 if brief else workers)
@@ -172,4 +171,5 @@ class Searcher:
                 break
         if found.tally[DAMAGED]:
             raise part.segment.damage()
+        heaps.sort(found)
         return found

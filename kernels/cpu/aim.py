@@ -15,7 +15,7 @@ from ..rounding import CODE_SUM_ERROR, FARTHEST_QUERY, LEAST_LENGTH, UNIT64
 from .encode import code_scale, packed
 from .jit import helper
 from .rows import squared_distance
-from .simd import absolute, fma, largest, load, maximum, rounded, spread, store, total
+from .simd import absolute, at, fma, largest, load, maximum, rounded, spread, store, total
 
 
 class Aims(NamedTuple):
@@ -102,3 +102,9 @@ def set_limits(aims: Aims, visit: int, bar: float) -> None:
         usable = reach < 4 * FARTHEST_QUERY
         aims.limits[visit, stage] = limit + CODE_SUM_ERROR * abs(limit) if usable else math.inf
         aims.slopes[visit, stage] = 2 * (1 + CODE_SUM_ERROR) * wider if usable else 0.0
+
+
+@helper
+def threshold(aims: Aims, place: int, error: np.float32) -> np.float32:
+    """`place` counts through the visits, and the stages of each."""
+    return at(aims.limits, place) + (at(aims.slopes, place) + error) * error

@@ -14,6 +14,7 @@ from ..lists import BLOCK, Encoded, Found, Lists, Rows, Search
 from . import dot, encode, refine, scan, screen
 from .jit import has_wide_vectors, looped
 from .rows import scratch_row, standardize
+from .simd import aligned_empty
 
 
 @dataclass
@@ -84,7 +85,7 @@ class CpuBackend:
     def standardize(
         self, rows: Rows, positions: np.ndarray, centre: Array, scale: float, dtype: Any
     ) -> tuple[Array, Array]:
-        out, sizes = np.empty((len(positions), rows.width), dtype), np.empty(len(positions))
+        out, sizes = aligned_empty((len(positions), rows.width), dtype), np.empty(len(positions))
         standardize(rows, positions, centre, scale, scratch_row(rows), out, sizes)
         return out, sizes
 
@@ -97,7 +98,7 @@ class CpuBackend:
         return lists, rows
 
     def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
-        scratch = scan.Scratch.empty(len(found.bars), search.lists, search.rows)
+        scratch = scan.Scratch.empty(search, found)
         step = block = 0
         while step < (len(search.route.waves) - 1) * len(on_host.sizes):
             step, block = scan.scan(search, found, scratch, step, block, self.scan_work)

@@ -37,6 +37,12 @@ def _rise(distances: Array, numbers: Array, top: int, place: int, distance: floa
 
 
 @helper
+def _lower_bar(found: Found, query: int, farthest: float) -> None:
+    """To just under the farthest neighbour, so that series which tie with it need no refining."""
+    found.bars[query] = min(found.bars[query], farthest * (1 - SCORE_GAP))
+
+
+@helper
 def offer(found: Found, query: int, distance: float, number: int) -> None:
     top, count = found.starts[query], found.counts[query]
     room = found.starts[query + 1] - top
@@ -46,8 +52,7 @@ def offer(found: Found, query: int, distance: float, number: int) -> None:
         _sink(found.distances, found.numbers, top, room, distance, number)
     found.counts[query] = min(count + 1, room) if found.nearest else count + 1
     if found.nearest and count + 1 >= room:
-        # Just under the farthest, so that series which tie with it need no refining.
-        found.bars[query] = min(found.bars[query], found.distances[top] * (1 - SCORE_GAP))
+        _lower_bar(found, query, found.distances[top])
 
 
 @helper
@@ -64,21 +69,35 @@ def offer_all(found: Found, barred: Barred, pairs: Array, distances: Array) -> N
 
 
 @kernel
-def merge(found: Found, first_query: int, part: Found, ids: Array) -> None:
-    """Offer the rows that some of the queries found in one part of an archive, under their ids if it has any."""
-    for query in range(len(part.counts)):
-        for place in range(part.starts[query], part.starts[query] + part.counts[query]):
-            row = part.numbers[place]
-            offer(found, first_query + query, part.distances[place], ids[row] if len(ids) else row)
-
-
-@kernel
 def sort(found: Found) -> None:
     """Turn each heap into a list, nearest first and then by number."""
     distances, numbers = found.distances, found.numbers
     for query in range(len(found.counts)):
         top = found.starts[query]
-        for last in range(top + found.counts[query] - 1, top, -1):
+        for last in range(min(top + found.counts[query], found.starts[query + 1]) - 1, top, -1):
             distance, number = distances[last], numbers[last]
             distances[last], numbers[last] = distances[top], numbers[top]
             _sink(distances, numbers, top, last - top, distance, number)
+
+
+@kernel
+def merge(found: Found, first_query: int, part: Found, ids: Array) -> None:
+    """Merge what some queries found in one part of an archive, under its ids if it has any. Both must be sorted."""
+    distances, numbers = found.distances, found.numbers
+    for source in range(len(part.counts)):
+        query, first = first_query + source, part.starts[source]
+        top, end = found.starts[query], found.starts[query + 1]
+        old, new = top + found.counts[query] - 1, first + part.counts[source] - 1
+        found.counts[query] = min(found.counts[query] + part.counts[source], end - top)
+        while new >= first:  # from the back, dropping what has no room
+            place, row = old + 1 + new - first, part.numbers[new]
+            distance, number = part.distances[new], ids[row] if len(ids) else row
+            if old >= top and _after(distances[old], numbers[old], distance, number):
+                distance, number = distances[old], numbers[old]
+                old -= 1
+            else:
+                new -= 1
+            if place < end:
+                distances[place], numbers[place] = distance, number
+        if found.nearest and found.counts[query] == end - top:
+            _lower_bar(found, query, distances[end - 1])

@@ -13,6 +13,7 @@ from ..rounding import LARGEST_VALUE, RESCUE, TINY
 from .jit import helper, kernel
 from .simd import (
     absolute,
+    aligned_empty,
     array_at,
     at,
     convert,
@@ -30,7 +31,9 @@ from .simd import (
 
 
 def scratch_row(rows: Rows) -> np.ndarray:
-    return np.zeros(rows.width + GROUP)
+    row = aligned_empty((rows.width + GROUP,), np.float64)
+    row.fill(0)
+    return row
 
 
 @helper

@@ -7,9 +7,23 @@ import numpy as np
 from ..layout import Array
 from ..lists import BLOCK, FIRST_STAGE, Lists
 from ..rounding import CODE_SUM_ERROR
-from .aim import Aims
+from .aim import Aims, threshold
 from .jit import has_wide_vectors, helper
-from .simd import Vector, add_byte_products, at, bits, convert, fma, load, reinterpret, spread, store
+from .simd import (
+    Vector,
+    add_byte_products,
+    aligned_empty,
+    at,
+    bits,
+    convert,
+    fma,
+    folded_minimum,
+    load,
+    prefetch,
+    reinterpret,
+    spread,
+    store,
+)
 
 LANES = BLOCK if has_wide_vectors() else 16  # four queries' sums of so many series fit in the registers
 _SHRINK = np.float32(1 - CODE_SUM_ERROR)
@@ -17,32 +31,25 @@ _SHRINK = np.float32(1 - CODE_SUM_ERROR)
 
 class Sieve(NamedTuple):
     alive: Array  # int64: the visits that a series of the block may still matter to
-    masks: Array  # int64, for each of those: which series
     sums: Array  # float32 (visits + 1, BLOCK); the last row takes the results that nobody wants
 
     @classmethod
     def empty(cls, visits: int) -> "Sieve":
-        spare = np.zeros((visits + 2) * BLOCK, np.float32)
-        aligned = spare[-spare.ctypes.data % 64 // 4 :][: (visits + 1) * BLOCK]
-        return cls(np.empty(visits + 4, np.int64), np.empty(visits + 4, np.int64), aligned.reshape(-1, BLOCK))
-
-
-@helper
-def threshold(aims: Aims, place: int, error: np.float32) -> np.float32:
-    """`place` counts through the visits, and the stages of each."""
-    return at(aims.limits, place) + (at(aims.slopes, place) + error) * error
+        sums = aligned_empty((visits + 1, BLOCK), np.float32)
+        sums[-1] = 0
+        return cls(np.empty(visits + 1, np.int64), sums)
 
 
 @helper
 def _judge(
     aims: Aims, sieve: Sieve, visit: int, stage: int, lane: int, products: Vector, norms: Vector,
     scale: np.float32, error: np.float32,
-) -> int:  # fmt: skip
+) -> bool:  # fmt: skip
     place = visit * aims.limits.shape[1] + stage
     before = norms + load(sieve.sums, visit * BLOCK + lane, LANES) if stage else norms
     sums = fma(convert(products, np.float32), at(aims.factors, place) * scale, before)
     store(sieve.sums, visit * BLOCK + lane, sums)
-    return bits(sums < threshold(aims, place, error)) << lane
+    return bits(folded_minimum(sums, 16) < threshold(aims, place, error)) != 0
 
 
 @helper
@@ -53,13 +60,15 @@ def _sift_stage(
     stages, width, spare = len(lists.ends), aims.codes.shape[1], len(sieve.sums) - 1
     start, end = at(lists.ends, stage - 1) // 4 if stage else 0, at(lists.ends, stage) // 4
     scale, error = at(lists.scales, block * stages + stage), at(lists.errors, block * stages + stage)
-    kept = 0
+    kept, ahead = 0, len(words) * (1 if stage else 3) + (stage + 1) * BLOCK
+    for line in range(0, BLOCK + 16, 16):
+        prefetch(words, ahead + (start - 1) * BLOCK + line)
     for first in range(0, count, 4):
         a = at(visits, first)
         b = at(visits, first + 1) if first + 1 < count else spare
         c = at(visits, first + 2) if first + 2 < count else spare
         d = at(visits, first + 3) if first + 3 < count else spare
-        mask_a = mask_b = mask_c = mask_d = 0
+        passes_a = passes_b = passes_c = passes_d = False
         for lane in range(0, BLOCK, LANES):
             sum_a = spread(at(aims.biases, a * stages + stage), LANES)
             sum_b = spread(at(aims.biases, b * stages + stage), LANES)
@@ -67,24 +76,27 @@ def _sift_stage(
             sum_d = spread(at(aims.biases, d * stages + stage), LANES)
             for word in range(start, end):
                 series = load(words, (word + stage + 1) * BLOCK + lane, LANES)
+                if first == 0:  # the next block will probably be read as far as this one
+                    for line in range(0, LANES, 16):
+                        prefetch(words, ahead + word * BLOCK + lane + line)
                 sum_a = add_byte_products(sum_a, series, at(aims.codes, a * width + word))
                 sum_b = add_byte_products(sum_b, series, at(aims.codes, b * width + word))
                 sum_c = add_byte_products(sum_c, series, at(aims.codes, c * width + word))
                 sum_d = add_byte_products(sum_d, series, at(aims.codes, d * width + word))
             norms = reinterpret(load(words, (start + stage) * BLOCK + lane, LANES), np.float32) * _SHRINK
-            mask_a |= _judge(aims, sieve, a, stage, lane, sum_a, norms, scale, error)
-            mask_b |= _judge(aims, sieve, b, stage, lane, sum_b, norms, scale, error)
-            mask_c |= _judge(aims, sieve, c, stage, lane, sum_c, norms, scale, error)
-            mask_d |= _judge(aims, sieve, d, stage, lane, sum_d, norms, scale, error)
-        kept = _keep(sieve, _keep(sieve, kept, a, mask_a), b, mask_b)
-        kept = _keep(sieve, _keep(sieve, kept, c, mask_c), d, mask_d)
+            passes_a |= _judge(aims, sieve, a, stage, lane, sum_a, norms, scale, error)
+            passes_b |= _judge(aims, sieve, b, stage, lane, sum_b, norms, scale, error)
+            passes_c |= _judge(aims, sieve, c, stage, lane, sum_c, norms, scale, error)
+            passes_d |= _judge(aims, sieve, d, stage, lane, sum_d, norms, scale, error)
+        kept = _keep(sieve, _keep(sieve, kept, a, passes_a), b, passes_b)
+        kept = _keep(sieve, _keep(sieve, kept, c, passes_c), d, passes_d)
     return kept
 
 
 @helper
-def _keep(sieve: Sieve, kept: int, visit: int, mask: int) -> int:
-    sieve.alive[np.uint64(kept)], sieve.masks[np.uint64(kept)] = visit, mask
-    return kept + (mask != 0)
+def _keep(sieve: Sieve, kept: int, visit: int, passes: bool) -> int:
+    sieve.alive[np.uint64(kept)] = visit
+    return kept + passes
 
 
 @helper

@@ -5,10 +5,13 @@ AVX-512. Operators work lane by lane, and spread a scalar operand over all lanes
 precision. Nothing here checks bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -31,6 +34,12 @@ class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line. A vector that straddles two is twice as slow to load or store."""
+    spare = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % 64)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
@@ -274,6 +283,18 @@ def total(_: Any, vector: Any) -> Any:
 def largest(_: Any, vector: Any) -> Any:
     """Of lanes that are not NaN."""
     return vector.dtype(vector), _fold(lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y))
+
+
+@intrinsic(prefer_literal=True)
+def folded_minimum(_: Any, vector: Any, lanes: Any) -> Any:
+    """The lane-wise minimum of the vector's parts of so many lanes, none of which may be NaN."""
+    width = lanes.literal_value
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = [_shuffle(builder, values[0], values[0], [*range(i, i + width)]) for i in range(0, vector.lanes, width)]
+        return reduce(lambda x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y), parts)
+
+    return VectorType(vector.dtype, width)(vector, lanes), lower
 
 
 @intrinsic

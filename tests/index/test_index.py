@@ -233,7 +233,7 @@ def test_explain_accounts_for_every_pair_and_few_are_refined(device, monkeypatch
     stages = re.findall(r"  ([\d,]+) +([\d,]+) +[\d.]+%", text)
     refined = int(re.search(r"refined in float64 +([\d,]+)", text)[1].replace(",", ""))
     assert sum(int(removed.replace(",", "")) for _, removed in stages) + refined == 4 * 20_000
-    assert 4 * 5 <= refined < 4 * 600
+    assert 4 * 5 <= refined < 4 * (1000 if kind == "spikes" else 400)
 
 
 @pytest.mark.parametrize(

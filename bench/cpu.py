@@ -1,10 +1,7 @@
-"""Time the CPU path beside pyscamp, quickmp and STUMPY. All sections take about 25 minutes."""
+"""Time matrix profiles on the CPU beside pyscamp, quickmp and STUMPY. All sections take about 25 minutes."""
 
-import argparse
-import os
-import subprocess
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +9,7 @@ import numpy as np
 from gpusim.runtime.settings import current
 
 from . import timing, workloads
+from .timing import python
 from .workloads import Workload
 
 PROFILES = {
@@ -55,10 +53,6 @@ def distance():
         yield timing.compare_distance_profile(Workload("random walk", window, 2**22, normalize), "cpu")
 
 
-def python(*arguments, **environment):
-    return subprocess.check_output([sys.executable, *arguments], env=os.environ | environment, text=True)
-
-
 def startup():
     script = "import numpy, {0}; {0}.{1}(numpy.random.default_rng(0).standard_normal(2000), 64)"
     theirs = timing.median_seconds(lambda: python("-c", script.format("stumpy", "stump")))
@@ -91,17 +85,8 @@ def command():
 
 def main():
     others = {function.__name__: function for function in (distance, startup, memory, command)}
-    sections = [*PROFILES, *others]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
-    parser.add_argument("--output", default="build/bench-cpu.json")
-    options = parser.parse_args()
-
-    report = timing.Report(options.output)
-    for section in options.only:
-        for row in profiles(PROFILES[section]) if section in PROFILES else others[section]():
-            report.add(section, row)
-        report.add_mean(section)
+    joins = {name: partial(profiles, cases) for name, cases in PROFILES.items()}
+    timing.main(__doc__, joins | others, "build/bench-cpu.json")
 
 
 if __name__ == "__main__":

@@ -9,17 +9,19 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 
 import gpusim
-from gpusim.runtime.devices import cuda_problem
+from gpusim.runtime.devices import choose_backend, cuda_problem
 from tests import oracle, signals
 
-from . import timing, workloads
+from . import archives, timing, workloads
 from .workloads import Workload
 
 SANITIZERS = "memcheck", "racecheck", "synccheck", "initcheck"
-LIMITS = {"suite": 140, **dict.fromkeys(SANITIZERS, 30), "timings": 200}  # seconds
+LIMITS = {"suite": 170, **dict.fromkeys(SANITIZERS, 25), "timings": 130, "archives": 75}  # seconds
 _ROW = "ROW "
 
 
@@ -32,6 +34,58 @@ def exercise(device):
             oracle.check_profile(profile, x[:n], window, normalize=normalize, rows=[0, 400])
         distances = gpusim.distance_profile(x[:40], x, normalize=normalize, device=device)
         oracle.check_distance_profile(distances, x[:40], x, normalize)
+        series = signals.archive("levels", 700, 70)
+        for features in "dft", "scan":
+            index = gpusim.Index(placed(series, device), normalize, features=features)
+            oracle.check_search(index, series[:20], series, 5, device=device)
+
+
+def placed(array, device):
+    with (backend := choose_backend(device)).stream():
+        return backend.upload(array)
+
+
+def brute_force(archive, device):
+    """A float32 matrix product and top-k on the same device: torch's if it can use the card, or else CuPy's."""
+    xp, archive = choose_backend(device).xp, placed(archive, device)
+    halves = (archive * archive).sum(axis=1) / 2
+    if device == "cuda" and find_spec("torch") and (torch := import_module("torch")).cuda.is_available():
+        archive, halves = torch.as_tensor(archive), torch.as_tensor(halves)
+        return (
+            "torch",
+            lambda q, k: (
+                torch.addmm(halves, torch.as_tensor(q), archive.T, alpha=-1).topk(k, largest=False).indices.cpu()
+            ),
+        )
+
+    def search(queries, k):
+        parts = [
+            xp.argpartition(halves - queries[i : i + 100] @ archive.T, k)[:, :k].copy()
+            for i in range(0, len(queries), 100)
+        ]
+        return xp.concatenate(parts).tolist()
+
+    return xp.__name__, search
+
+
+def archive_timings(device):
+    """Both sides start from queries that are on the device, and end with ids on the host."""
+    for case in [*archives.HEADLINE, archives.Archive("white noise")]:
+        if case.available:
+            archive, queries = case.series()
+            index, ours = gpusim.Index(placed(archive, device)), placed(queries, device)
+            archives.check(index.search(ours), queries, archive, checked=1)
+            (name, peer), theirs = (
+                brute_force(archives.normalized(archive), device),
+                placed(archives.normalized(queries), device),
+            )
+            peer(theirs[:100], case.k)
+            seconds = {"gpusim": timing.median_seconds(partial(index.search, ours), 0.5)}
+            seconds[name] = timing.median_seconds(partial(peer, theirs, case.k), 0.5)
+            print(
+                _ROW + json.dumps(["archives", timing.result_row(str(case), len(archive), case.length, seconds)]),
+                flush=True,
+            )
 
 
 def gpu_peers():
@@ -61,12 +115,15 @@ def timings(device):
         print(_ROW + json.dumps(["distance", row]), flush=True)
 
 
+INSIDE = {"exercise": exercise, "timings": timings, "archives": archive_timings}
+
+
 def command_for(stage, device):
     inner = [sys.executable, "-m", "bench.gpu", "--device", device, "--inside"]
     if stage == "suite":
         return [sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--tb=short", "--maxfail=20"]
-    if stage == "timings":
-        return [*inner, "timings"]
+    if stage in INSIDE:
+        return [*inner, stage]
     return ["compute-sanitizer", "--tool", stage, "--error-exitcode", "9", *inner, "exercise"]
 
 
@@ -94,10 +151,10 @@ def main():
     parser.add_argument("--only", nargs="+", choices=LIMITS, default=list(LIMITS))
     parser.add_argument("--output", default="build/bench-gpu.json")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses this script")
-    parser.add_argument("--inside", choices=["exercise", "timings"], help=argparse.SUPPRESS)
+    parser.add_argument("--inside", choices=INSIDE, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.inside:
-        return {"exercise": exercise, "timings": timings}[options.inside](options.device)
+        return INSIDE[options.inside](options.device)
 
     report, hardware = timing.Report(options.output), "none: a rehearsal on the CPU"
     if options.device == "cuda":
@@ -107,7 +164,7 @@ def main():
         hardware = subprocess.check_output(query, text=True).strip()
     report.add("hardware", {"gpu": hardware})
     passed = [run_stage(stage, options.device, report) for stage in options.only]
-    for section in "headline", "long":
+    for section in "headline", "long", "archives":
         report.add_mean(section)
     sys.exit(0 if all(passed) else 1)
 

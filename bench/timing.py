@@ -1,8 +1,12 @@
 """Timing gpusim beside its peers, and checking its answers."""
 
+import argparse
 import json
+import os
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from importlib import metadata
 from pathlib import Path
@@ -24,6 +28,10 @@ def median_seconds(call, budget=2.0):
         call()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def python(*arguments, **environment):
+    return subprocess.check_output([sys.executable, *arguments], env=os.environ | environment, text=True)
 
 
 def compare(workload, device, peers):
@@ -80,7 +88,7 @@ class Report:
     def __init__(self, path):
         self._path = Path(path)
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        wanted = "gpusim", "numpy", "numba", "numba-cuda", "cupy", "pyscamp", "quickmp", "stumpy"
+        wanted = "gpusim", "numpy", "numba", "numba-cuda", "cupy", "pyscamp", "quickmp", "stumpy", "faiss", "daisy"
         versions = {found.name: found.version for found in metadata.distributions() if found.name.startswith(wanted)}
         machine = {"platform": platform.platform(), "threads": current().threads, "versions": versions}
         self.content = {"format": FORMAT, "date": time.strftime("%Y-%m-%d"), "machine": machine, "results": {}}
@@ -96,3 +104,17 @@ class Report:
             self.add(
                 "summary", {"section": section, "cases": len(ratios), "geometric mean": mean, "least": min(ratios)}
             )
+
+
+def main(description, sections, output):
+    """Run the sections that the command line picks. Each is a function that yields rows."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", nargs="+", choices=list(sections), default=list(sections))
+    parser.add_argument("--output", default=output)
+    options = parser.parse_args()
+
+    report = Report(options.output)
+    for section in options.only:
+        for row in sections[section]():
+            report.add(section, row)
+        report.add_mean(section)

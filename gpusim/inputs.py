@@ -34,7 +34,8 @@ def as_numbers(values: Any, name: str, if_ragged: str = "all series must have on
     elif hasattr(values, "__cuda_array_interface__"):  # CuPy
         values = values.get()
     try:
-        array = np.asarray(values)
+        masked_rows = isinstance(values, list | tuple) and len(values) > 0 and hasattr(values[0], "recordmask")
+        array = np.asarray(values := np.ma.asarray(values) if masked_rows else values)
     except ValueError:
         raise InputError(f"{name} has rows of unequal length; {if_ragged}") from None
 

@@ -8,6 +8,14 @@ from .. import __version__
 
 
 class _Parser(ArgumentParser):
+    intermixed = False  # argparse otherwise overlooks an optional file that follows an option
+
+    def parse_known_args(self, *arguments: Any, **options: Any) -> Any:
+        if not self.intermixed:
+            return super().parse_known_args(*arguments, **options)
+        self.intermixed = False  # as the next call may come back here
+        return self.parse_known_intermixed_args(*arguments, **options)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"gpusim: {message}; see '{self.prog} --help'\n")
 
@@ -30,7 +38,7 @@ def make_parser() -> ArgumentParser:
     return parser
 
 
-def _add(commands: Any, name: str, module: str, summary: str) -> ArgumentParser:
+def _add(commands: Any, name: str, module: str, summary: str) -> _Parser:
     command = commands.add_parser(name, help=summary, description=summary)
     command.set_defaults(module=module)
     return command
@@ -84,7 +92,8 @@ def _indexing(command: ArgumentParser) -> None:
     info.add_argument("--json", action="store_true", help="print a JSON object")
 
 
-def _searching(command: ArgumentParser) -> None:
+def _searching(command: _Parser) -> None:
+    command.intermixed = True
     command.add_argument("index", type=Path, help="an index's folder, or a .npy file of series to index for this run")
     command.add_argument(
         "queries", type=Path, nargs="?", help="a .npy file of one series or many (default: the index's own series)"
@@ -94,6 +103,7 @@ def _searching(command: ArgumentParser) -> None:
     wanted.add_argument("--radius", type=float, help="find all series at most this far away instead")
     _normalizing(command, default=None)
     command.add_argument("--approximate", action="store_true", help="be faster, and perhaps miss neighbours")
-    command.add_argument("--explain", action="store_true", help="print the plan and what each stage removed instead")
-    command.add_argument("--json", action="store_true", help="print a JSON list of rows")
+    output = command.add_mutually_exclusive_group()
+    output.add_argument("--explain", action="store_true", help="print the plan and what each stage removed instead")
+    output.add_argument("--json", action="store_true", help="print a JSON list of rows")
     _running(command)

@@ -1,5 +1,6 @@
 """Running a command: exit codes and messages."""
 
+import io
 import os
 import sys
 import warnings
@@ -13,6 +14,8 @@ from .arguments import make_parser
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = make_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     try:
         with (
             settings(threads=options.threads, memory=options.memory, progress=options.progress),
@@ -21,13 +24,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: print(f"gpusim: {message}", file=sys.stderr)
             import_module(f"{__package__}.{options.module}").run(options)  # late, so that --help is quick
         sys.stdout.flush()
-    except (GpusimError, MemoryError) as error:
-        print(f"gpusim: {error}", file=sys.stderr)
-        return 2
     except KeyboardInterrupt:
         print("gpusim: interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except (GpusimError, MemoryError, OSError) as error:
+        print(f"gpusim: {error}", file=sys.stderr)
+        return 2
     return 0

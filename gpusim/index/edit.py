@@ -29,25 +29,36 @@ _ALWAYS_MERGED = 2**18  # values; so small a segment is rebuilt in a few millise
 
 def add(store: Store, state: State, source: Any, name: str, names: list[str] | None) -> tuple[State, int]:
     """The state with these series too, and how many of them have gaps."""
-    pieces = (piece for piece in sources.pieces(source, name, store.on_host) if tuple(piece[1].shape) != (0,))
-    first, first_id, gaps = next(pieces, None), state.next_id, 0
-    if first is not None:
-        shape = state.shape or sources.series_shape(first[1], first[0])
-        state = replace(state, shape=shape)
-        batches = (sources.as_batch(array, label, shape) for label, array in chain([first], pieces))
-        for (_, dtype), chunks in groupby(_cut(batches, shape, not store.on_host), key=lambda item: item[0]):
+    if sources.is_cheap_to_look_at(source):  # so that a fault in the last file is found before any work is done
+        _count_names(names, sum(map(len, _batches(source, name, state.shape, True))))
+    batches, first_id, gaps = _batches(source, name, state.shape, store.on_host), state.next_id, 0
+    if (first := next(batches, None)) is not None:
+        state = replace(state, shape=tuple(first.shape[1:]))
+        cut = _cut(chain([first], batches), first.shape[1:], not store.on_host)
+        for (_, dtype), chunks in groupby(cut, key=lambda item: item[0]):
             segment = store.keep((chunk for _, chunk in chunks), dtype)
             ids = state.next_id + np.arange(len(segment.values))
-            own_names = names and names[ids[0] - first_id : ids[-1] + 1 - first_id]
-            if own_names is not None and len(own_names) < len(ids):
-                raise InputError(f"there are {len(names or ()):,} names but more series; give one name for each")
-            segment = replace(segment, ids=ids, names=Names.of(list(own_names or ())))
+            own_names = (names or [])[ids[0] - first_id : ids[-1] + 1 - first_id]
+            if names is not None and len(own_names) < len(ids):
+                raise InputError(f"there are {len(names):,} names but more series; give one for each")
+            segment = replace(segment, ids=ids, names=Names.of(own_names))
             state = _append(store, replace(state, next_id=int(ids[-1]) + 1), segment)
             newest = state.segments[-1]
             gaps += int(np.count_nonzero(newest.ids[newest.features[EUCLIDEAN].arrays["gaps"]] >= ids[0]))
-    if names is not None and len(names) != state.next_id - first_id:
-        raise InputError(f"there are {len(names):,} names for {state.next_id - first_id:,} series; give one for each")
+    _count_names(names, state.next_id - first_id)
     return state, gaps
+
+
+def _batches(source: Any, name: str, shape: Shape | None, on_host: bool) -> Iterator[Array]:
+    for label, array in sources.pieces(source, name, on_host):
+        if tuple(array.shape) != (0,):
+            shape = shape or sources.series_shape(array, label)
+            yield sources.as_batch(array, label, shape)
+
+
+def _count_names(names: list[str] | None, series: int) -> None:
+    if names is not None and len(names) != series:
+        raise InputError(f"there are {len(names):,} names for {series:,} series; give one for each")
 
 
 def remove(store: Store, state: State, ids: np.ndarray) -> State:
@@ -80,16 +91,16 @@ def _code_bytes(size: int) -> int:
 
 def _cut(batches: Iterator[Array], shape: Shape, borrows: bool) -> Iterator[tuple[tuple[int, np.dtype], Array]]:
     """Chunks, each with the number of its segment and the type to keep it in. A borrowed chunk stands alone."""
-    number, room, kind = 0, 0, None
+    number, room, kind, kept_as = 0, 0, None, np.dtype(np.float64)
     for batch in batches:
         dtype, alone = sources.stored_type(batch.dtype), borrows and sources.is_worth_mapping(batch)
         start = 0
         while start < len(batch):
-            if room == 0 or alone or kind != (dtype, alone, gpu_of(batch)):
-                number, room, kind = number + 1, _capacity(shape, dtype), (dtype, alone, gpu_of(batch))
+            if room == 0 or alone or kind != (alone, gpu_of(batch)) or not np.can_cast(dtype, kept_as):
+                number, room, kind, kept_as = number + 1, _capacity(shape, dtype), (alone, gpu_of(batch)), dtype
             chunk = batch[start : start + room]
             start, room = start + len(chunk), room - len(chunk)
-            yield (number, dtype), chunk
+            yield (number, kept_as), chunk
 
 
 def _append(store: Store, state: State, segment: Segment) -> State:
@@ -120,11 +131,13 @@ def _merge(store: Store, segments: list[Segment]) -> Segment:
             backend, live = home_of(segment.values), segment.live_rows()
             step = sources.rows_at_once(segment.values.shape[1:])
             for start in range(0, len(live), step):
-                segment.verify(rows := live[start : start + step])  # or damage would get a new checksum
+                segment.check_rows(rows := live[start : start + step])  # or damage would get a new checksum
                 with backend.stream():
                     chunk = segment.values[backend.upload(rows)]
                 yield chunk
 
+    for segment in segments:
+        segment.check_files()
     ids = np.concatenate([part.ids[part.live_rows()] for part in segments])
     names = [part.names.array[part.live_rows()] if part.names else np.full(part.count, None) for part in segments]
     return replace(store.keep(chunks(), _common_type(segments)), ids=ids, names=Names.of(list(np.concatenate(names))))

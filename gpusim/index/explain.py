@@ -37,7 +37,7 @@ def _plan(segment: Segment) -> Iterator[str]:
     where = f"in {lists:,} list{'s' * (lists != 1)}"
     yield f"  plan    {what} {features.count:,} {which}, a byte each, {where}; then refine"
     yield f"  reason  {features.reason}"
-    held = "mapped" if segment.source else "in memory"
+    held = "mapped" if segment.mapped else "in memory"
     share = features.bytes / raw_bytes
     yield f"  memory  raw series {_size(raw_bytes)}, {held}; features {_size(features.bytes)} ({share:.0%} of that)"
 

@@ -2,8 +2,10 @@
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from threading import Lock
+from threading import Lock, get_ident
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
@@ -33,6 +35,7 @@ class Index:
 
     archive: an array of shape (series, length) or (series, channels, length), a memmap, a .npy file,
         a list of such files, or an iterator of chunks. Its series get the ids 0, 1, 2, ...
+        With no `path`, a large file is mapped instead of copied, and must then stay as it is.
     normalize: compare shapes, with each channel at mean 0 and standard deviation 1.
     path: a new folder to save the index in, with its own copy of the series.
     names: a text for each series.
@@ -61,7 +64,26 @@ class Index:
     def _attach(self, store: edit.Store, state: State, device: str) -> None:
         if gpu_number(device) is not None:
             choose_backend(device)  # fails now, rather than after the build
-        self._store, self._state, self._editing, self.device = store, state, Lock(), device
+        self._store, self._latest, self._lock, self.device = store, state, Lock(), device
+        self._editor: int | None = None  # the thread that holds the lock
+
+    @property
+    def _state(self) -> State:
+        for segment in (state := self._latest).segments:
+            segment.check_sizes()
+        return state
+
+    @contextmanager
+    def _editing(self) -> Iterator[State]:
+        if self._editor == get_ident():
+            raise InputError("an index cannot be changed by the iterator that it is adding")
+        with self._lock:
+            self._editor = get_ident()
+            try:
+                with self._store.editing(self._state) as state:
+                    yield state
+            finally:
+                self._editor = None
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._store, None if self.path else self._state, self.device
@@ -109,7 +131,7 @@ class Index:
             if segment.names and len(rows):
                 found[held] = segment.names.array[rows]
         names[given] = found
-        return names[0] if np.isscalar(ids) else names
+        return names[0] if sources.is_one_id(ids) else names
 
     def series(self, ids: Any) -> np.ndarray:
         """The values that were added under an id or an array of ids, as float64. NaN for -1."""
@@ -117,10 +139,10 @@ class Index:
         values = np.full((numbers.size, *(state.shape or ())), np.nan)
         given = np.flatnonzero(numbers != -1)
         for segment, held, rows in state.locate(numbers.ravel()[given]):
-            segment.verify(rows)
+            segment.check_rows(rows)
             with (backend := home_of(segment.values)).stream():
                 values[given[held]] = backend.download(segment.values[backend.upload(rows)])
-        return values[0] if np.isscalar(ids) else values.reshape(numbers.shape + values.shape[1:])
+        return values[0] if sources.is_one_id(ids) else values.reshape(numbers.shape + values.shape[1:])
 
     def add(self, series: Any, names: Any = None) -> np.ndarray:
         """Add one series, or many in any form that the archive may take. Returns their ids, which are never reused."""
@@ -128,9 +150,9 @@ class Index:
 
     def _add(self, source: Any, label: str, names: Any) -> np.ndarray:
         names = None if names is None else sources.as_names(names)
-        with self._editing, self._store.editing(self._state) as before:
+        with self._editing() as before:
             after, gaps = edit.add(self._store, before, source, label, names)
-            self._state = self._store.commit(after)
+            self._latest = self._store.commit(after)
         if gaps:
             count = after.next_id - before.next_id
             warnings.warn(f"{gaps:,} of {count:,} series hold NaN or inf, and will never be neighbours", stacklevel=3)
@@ -139,13 +161,14 @@ class Index:
     def remove(self, ids: Any) -> None:
         """Remove series. If any id is not in the index, none is removed."""
         numbers = sources.as_ids(ids).ravel()
-        with self._editing, self._store.editing(self._state) as before:
-            self._state = self._store.commit(edit.remove(self._store, before, numbers))
+        with self._editing() as before:
+            self._latest = self._store.commit(edit.remove(self._store, before, numbers))
 
     def verify(self) -> None:
-        """Read every mapped series and check it. Searches check only the series that they read."""
+        """Check every mapped file and series. Searches check only the series that they read."""
         for segment in self._state.segments:
-            segment.verify(np.arange(len(segment.ids)))
+            segment.check_files()
+            segment.check_rows(np.arange(len(segment.ids)))
 
     def search(
         self, queries: Any = None, k: int = 10, metric: Euclidean = _EUCLIDEAN, *,
@@ -199,7 +222,7 @@ class Index:
         state, device, single = self._state, self.device if device is None else device, False
         if not isinstance(metric, Euclidean):
             raise InputError(f"metric must be gpusim.Euclidean(), not {metric!r}")
-        if isinstance(approximate, bool):
+        if isinstance(approximate, bool | np.bool_):
             near_lists = NEAR_LISTS if approximate else None
         else:
             near_lists = as_count(approximate, "approximate, if it is not True or False,", 1)
@@ -221,7 +244,7 @@ class Index:
 def _folder_store(path: str | os.PathLike[str]) -> FolderStore:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise InputError(f"path must name a folder, not {path!r}")
-    return FolderStore(Folder(Path(path).expanduser().absolute()))
+    return FolderStore(Folder(Path(os.path.expanduser(path)).absolute()))
 
 
 def _readable(array: Any) -> Any:

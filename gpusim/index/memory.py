@@ -14,6 +14,7 @@ from ..kernels.layout import Array
 from ..kernels.lists import Rows
 from ..runtime.devices import cpu_backend, home_of
 from ..runtime.tiles import Job, ranges, require_memory, run
+from .mapped import Mapped
 from .sources import is_worth_mapping, rows_at_once
 from .state import Segment, State
 
@@ -33,23 +34,22 @@ class MemoryStore:
         """A segment of these values. Each chunk is copied before the next is asked for, as it may be reused."""
         first = next(chunks)
         if is_worth_mapping(first):
-            source = f"the mapped file {_file_of(first)}"
-            return Segment(first, source, _checksums(first), borrowed=True)
+            return Segment(first, {"values": Mapped(_file_of(first), first, borrowed=True)}, _checksums(first))
         if gpu_of(first) is not None:
-            return Segment(_join_on_gpu(home_of(first), chain([first], chunks), dtype), None, None)
+            return Segment(_join_on_gpu(home_of(first), chain([first], chunks), dtype))
 
         copies = []
         for chunk in chain([first], chunks):
             self._take(chunk.size * dtype.itemsize)
             copies.append(_copy(chunk, dtype))
         if len(copies) == 1:
-            return Segment(copies[0], None, None)
+            return Segment(copies[0])
         # Pages are only taken when written, and each copy is freed in turn.
         values, stop = np.empty((sum(map(len, copies)), *first.shape[1:]), dtype), None
         while copies:
             start = (stop or len(values)) - len(copies[-1])
             values[start:stop], stop = copies.pop(), start
-        return Segment(values, None, None)
+        return Segment(values)
 
     def make_room(self, feature_bytes: int) -> None:
         self._take(feature_bytes)
@@ -68,7 +68,7 @@ class MemoryStore:
 def _file_of(array: np.ndarray) -> str:
     while not isinstance(array, np.memmap) and isinstance(array.base, np.ndarray):
         array = array.base
-    return str(getattr(array, "filename", "of the archive"))
+    return str(getattr(array, "filename", "the archive's mapped file"))
 
 
 def _copy(chunk: np.ndarray, dtype: np.dtype) -> np.ndarray:

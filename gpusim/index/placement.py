@@ -52,7 +52,7 @@ def place(state: State, backend: Backend) -> list[Placed]:
             moves = backend.name != "cpu" and gpu_of(rows.data) is None and len(rows.data) < room
             if moves:
                 room -= len(rows.data)
-                segment.verify(np.arange(len(segment.ids)))
+                segment.check_rows(np.arange(len(segment.ids)))
             with backend.stream():
                 features.on_devices[backend.name] = (
                     read_only(segment.ids),

@@ -141,7 +141,7 @@ class Searcher:
     def _prepare(self, tile: _Tile) -> Search:
         backend, part, (rows, positions, segment) = self.backend, tile.part, tile.batch
         if segment:
-            segment.verify(positions)
+            segment.check_rows(positions)
         values, _ = backend.standardize(rows, positions, backend.xp.zeros(rows.width), 1.0, np.float64)
         centred, sizes = backend.standardize(rows, positions, part.origin, 1.0, np.float64)
         features = centred if part.basis is None else centred @ part.basis

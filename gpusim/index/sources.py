@@ -1,9 +1,8 @@
 """Turning what users pass as series into arrays, a piece at a time."""
 
 import math
-import mmap
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,29 +12,46 @@ from ..errors import InputError
 from ..inputs import as_numbers, gpu_of
 from ..io.npy import open_npy
 from ..kernels.layout import Array
-from ..kernels.lists import STORED_TYPES
+from ..kernels.lists import STORED_TYPES, read_only
 from ..runtime.devices import home_of
 from ..runtime.settings import current
+from .mapped import mapping_of
 
 MOST_VALUES = 2**20  # in one series: 64 stages of the longest kind
 _WORTH_MAPPING = 2**24  # bytes; smaller files are copied, so that they can share their features
+_TIME_INDEXES = "DatetimeIndex", "PeriodIndex", "TimedeltaIndex"
 
 Shape = tuple[int, ...]  # of one series: (length,) or (channels, length)
 
 
-def pieces(source: Any, name: str, on_host: bool) -> Iterator[tuple[str, Array]]:
-    """Arrays of real numbers, each with a name for messages. They may be the caller's own memory."""
+def pieces(source: Any, name: str, on_host: bool, lasting: bool = True) -> Iterator[tuple[str, Array]]:
+    """Arrays of real numbers, each with a name for messages. They may be the caller's own memory.
+
+    One that is read-only will not be refilled, as an iterator's chunk may be.
+    """
+    _require_order(source, name)
     if _is_path(source):
         yield str(source), as_numbers(open_npy(Path(source)), str(source))
     elif _is_stream(source):
         for number, part in enumerate(source):
-            yield from pieces(part, f"chunk {number} of {name}", on_host)
-    elif gpu_of(source) is not None or isinstance(source, np.ndarray) or len(getattr(source, "shape", ())) < 2:
+            yield from pieces(part, f"chunk {number} of {name}", on_host, isinstance(source, Sequence))
+    elif _is_plain(source):
+        array = as_numbers(source, name)
+        yield name, read_only(array) if lasting else array
+    elif gpu_of(source) is not None or len(getattr(source, "shape", ())) < 2 or hasattr(source, "toarray"):
         yield name, as_array(source, name, on_host)
     else:  # such as an HDF5 dataset, which would be read whole
         step = rows_at_once(source.shape[1:])
         for start in range(0, max(source.shape[0], 1), step):
-            yield name, as_numbers(source[start : start + step], name)
+            yield name, as_array(source[start : start + step], name, True)
+
+
+def is_cheap_to_look_at(source: Any) -> bool:
+    return _is_plain(source) or _is_path(source) or (isinstance(source, Sequence) and _is_stream(source))
+
+
+def _is_plain(source: Any) -> bool:
+    return isinstance(source, np.ndarray) and source.dtype.kind != "O" and not hasattr(source, "recordmask")
 
 
 def _is_path(source: Any) -> bool:
@@ -43,9 +59,14 @@ def _is_path(source: Any) -> bool:
 
 
 def _is_stream(source: Any) -> bool:
-    if isinstance(source, Sequence):
-        return len(source) > 0 and _is_path(source[0])
+    if isinstance(source, Sequence):  # of shards; any other list is an array
+        return len(source) > 0 and (_is_path(source[0]) or (isinstance(source[0], np.memmap) and source[0].ndim > 1))
     return isinstance(source, Iterable) and not hasattr(source, "shape")
+
+
+def _require_order(values: Any, name: str) -> None:
+    if isinstance(values, Mapping | set | frozenset):
+        raise InputError(f"{name} is a {type(values).__name__}, but ids follow an order; pass a list or an array")
 
 
 def rows_at_once(shape: Shape) -> int:
@@ -55,6 +76,11 @@ def rows_at_once(shape: Shape) -> int:
 
 def as_array(values: Any, name: str, on_host: bool) -> Array:
     """An array on the host or, unless `on_host`, a contiguous one of a stored type on the GPU that it came from."""
+    if hasattr(values, "columns") and type(getattr(values, "index", None)).__name__ in _TIME_INDEXES:
+        raise InputError(
+            f"{name} is a table with times down its rows; pass table.T if each column is a series, "
+            "or table.to_numpy() if each row is"
+        )
     if gpu_of(values) is None or on_host:
         return as_numbers(values, name)
     backend = home_of(values)
@@ -75,10 +101,9 @@ def stored_type(dtype: np.dtype) -> np.dtype:
 
 def is_worth_mapping(array: Array) -> bool:
     """Whether kernels can read this array from its own file, and it is too large to copy lightly."""
-    owner = array
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    usable = isinstance(owner, mmap.mmap) and array.flags.c_contiguous and array.flags.aligned
+    usable = (
+        mapping_of(array) is not None and not array.flags.writeable and array.flags.c_contiguous and array.flags.aligned
+    )
     return usable and array.dtype in STORED_TYPES and array.nbytes >= min(_WORTH_MAPPING, current().memory // 16)
 
 
@@ -112,6 +137,7 @@ def as_batch(array: Array, name: str, shape: Shape) -> Array:
 
 
 def as_names(names: Any) -> list[str]:
+    _require_order(names, "names")
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     for name in listed:
         if not isinstance(name, str | os.PathLike):
@@ -120,8 +146,14 @@ def as_names(names: Any) -> list[str]:
 
 
 def as_ids(ids: Any) -> np.ndarray:
-    array = as_numbers(list(ids) if _is_stream(ids) else [ids] if np.isscalar(ids) else ids, "ids")
-    if array.dtype.kind not in "iu" and array.size:
+    if isinstance(ids, Mapping):
+        raise InputError("ids must be whole numbers, not a mapping")
+    array = as_numbers([ids] if is_one_id(ids) else list(ids) if _is_stream(ids) else ids, "ids")
+    if array.size and (array.dtype.kind not in "iu" or array.max() >= 2**63):
         hint = "; for a mask, pass index.ids[mask]" if array.dtype.kind == "b" else ""
-        raise InputError(f"ids must be whole numbers, not {array.dtype}{hint}")
+        raise InputError(f"ids must be whole numbers that fit in int64{hint}")
     return array.astype(np.int64)
+
+
+def is_one_id(ids: Any) -> bool:
+    return np.isscalar(ids) or getattr(ids, "shape", None) == ()

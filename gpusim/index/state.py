@@ -1,6 +1,8 @@
 """What an index holds. None of it ever changes: an edit makes a new state, which shares most segments."""
 
 import json
+import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +14,7 @@ from ..kernels.layout import Array
 from ..kernels.lists import Rows
 from ..runtime.devices import home_of
 from .features import FeatureSet
+from .mapped import Mapped
 from .plan import Choice
 from .sources import Shape
 
@@ -23,7 +26,7 @@ class Names:
     text: np.ndarray  # bytes of a JSON list, which is parsed when it is first needed
 
     @classmethod
-    def of(cls, names: list[str | None]) -> "Names | None":
+    def of(cls, names: Sequence[str | None]) -> "Names | None":
         given = any(name is not None for name in names)
         return cls(np.frombuffer(json.dumps(names).encode(), np.uint8)) if given else None
 
@@ -37,14 +40,13 @@ class Segment:
     """Series that were added together, or merged since. A *row* is a position in it."""
 
     values: Array  # (rows, *shape), contiguous and of a stored type
-    source: str | None  # the file that `values` maps
-    checksums: np.ndarray | None  # of each row, where there is such a file
+    mapped: dict[str, Mapped] = field(default_factory=dict)  # the file of each part that is read in place
+    checksums: np.ndarray | None = None  # of each row, if the values are mapped
     ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # rising
     names: Names | None = None
     removed: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # empty if no row is
     features: dict[str, FeatureSet] = field(default_factory=dict)
     files: dict[str, Any] = field(default_factory=dict)  # the manifest's entry for each part that is saved
-    borrowed: bool = False  # `values` is the user's file, and is never copied
 
     @cached_property
     def count(self) -> int:
@@ -70,22 +72,34 @@ class Segment:
         with backend.stream():
             return backend.download(self.values)
 
-    def verify(self, rows: np.ndarray) -> None:
+    @property
+    def borrowed(self) -> bool:
+        """`values` is the user's own file, and is never copied."""
+        return "values" in self.mapped and self.mapped["values"].borrowed
+
+    def check_sizes(self) -> None:
+        for file in self.mapped.values():
+            file.check_size()
+
+    def check_files(self) -> None:
+        for file in self.mapped.values():
+            file.check()
+
+    def check_rows(self, rows: np.ndarray) -> None:
         from ..kernels.cpu.rows import count_damaged
 
         if self.checksums is not None and count_damaged(self.rows(False), rows):
             raise self.damage()
 
     def damage(self) -> StoreError:
-        if self.borrowed:
-            return StoreError(f"{self.source} has changed since it was indexed; build the index again")
-        return StoreError(f"{self.source} is damaged: a series fails its checksum; restore or rebuild the index")
+        return self.mapped["values"].damage("a series fails its checksum")
 
 
 @dataclass(frozen=True, eq=False)
 class State:
     normalize: bool
     choice: Choice
+    identity: str = field(default_factory=lambda: secrets.token_hex(16))  # tells it from a later index at its path
     shape: Shape | None = None  # None until there has been a series
     next_id: int = 0
     segments: tuple[Segment, ...] = ()  # in order of their ids

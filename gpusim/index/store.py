@@ -1,6 +1,7 @@
 """An index in a folder: which files a segment has, and what is in them. docs/index-format.md describes them."""
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,7 +13,8 @@ from ..errors import StoreError
 from ..kernels.layout import Array
 from ..kernels.lists import Rows
 from .features import FeatureSet, read_inverted, write_inverted
-from .folder import Entry, Folder, checksum
+from .folder import Entry, Folder
+from .mapped import Mapped, checksum
 from .plan import Choice
 from .sources import Shape, rows_at_once
 from .state import Names, Segment, State
@@ -40,7 +42,10 @@ class FolderStore:
     def editing(self, state: State) -> Iterator[State]:
         new = not state.manifest
         with self.folder.writing(new):
-            yield state if new else self.load(state)
+            latest = state if new else self.load(state)
+            if latest.identity != state.identity:
+                raise StoreError(f"{self.folder.path} now holds another index than the one that was opened")
+            yield latest
 
     def keep(self, chunks: Iterator[Array], dtype: np.dtype) -> Segment:
         from ..kernels.cpu.rows import checksums
@@ -63,8 +68,9 @@ class FolderStore:
             _write_header(file, dtype, (sum(map(len, sums)), *shape))  # NumPy leaves room for the count to grow
 
         entry = self.folder.write("values.npy", fill, checked=False)
-        values = self._values(entry, dtype, (sum(map(len, sums)), *shape))
-        return Segment(values, str(self.folder.path / entry["name"]), np.concatenate(sums), files={"values": entry})
+        file = self.folder.read(entry)
+        values = _values(file, entry, dtype, (sum(map(len, sums)), *shape))
+        return Segment(values, {"values": file}, np.concatenate(sums), files={"values": entry})
 
     def make_room(self, feature_bytes: int) -> None:
         """Features are only held until their segment is saved."""
@@ -92,7 +98,12 @@ class FolderStore:
         return self._segment(_record(replace(segment, files=files)), segment.values.shape[1:])
 
     def commit(self, state: State) -> State:
-        content = {"normalize": state.normalize, **state.choice._asdict(), "shape": state.shape}
+        content = {
+            "identity": state.identity,
+            "normalize": state.normalize,
+            **state.choice._asdict(),
+            "shape": state.shape,
+        }
         content.update(next_id=state.next_id, segments=[_record(segment) for segment in state.segments])
         return replace(state, manifest=self.folder.commit(content))
 
@@ -108,37 +119,35 @@ class FolderStore:
         shape = tuple(content["shape"] or ())
         segments = tuple(self._segment(record, shape) for record in content["segments"])
         choice = Choice(content["features"], content["feature_count"])
-        return State(content["normalize"], choice, shape or None, content["next_id"], segments, manifest)
-
-    def _segment(self, record: dict[str, Any], shape: Shape) -> Segment:
-        files, count, read = record["files"], record["rows"], self.folder.read
-        table_type = _table_type(count)
-        table = read(files["series"])[-table_type.itemsize :].view(np.ndarray).view(table_type)[0]
-        removed = np.zeros(count if "removed" in files else 0, bool)
-        if len(removed):
-            removed[np.load(io.BytesIO(read(files["removed"]).data))] = True
-        features = {}
-        for name, about in record["features"].items():
-            arrays, mapped = dict(np.load(io.BytesIO(read(files[f"{name} bounds"]).data))), read(files[f"{name} lists"])
-            features[name] = FeatureSet(**about, arrays=arrays, inverted=read_inverted(mapped), mapped=mapped)
-        return Segment(
-            self._values(files["values"], np.dtype(record["dtype"]), (count, *shape)),
-            str(self.folder.path / files["values"]["name"]),
-            table["checksums"],
-            table["ids"],
-            Names(read(files["names"])) if "names" in files else None,
-            removed,
-            features,
-            files,
+        return State(
+            content["normalize"], choice, content["identity"], shape or None, content["next_id"], segments, manifest
         )
 
-    def _values(self, entry: Entry, dtype: np.dtype, shape: Shape) -> np.ndarray:
-        mapped = self.folder.read(entry)
-        start = len(mapped) - int(np.prod(shape)) * dtype.itemsize
-        entry.setdefault("header checksum", checksum(mapped[:start]))
-        if entry["header checksum"] != checksum(mapped[:start]):
-            raise self.folder.damaged(entry["name"], "is damaged: its header fails its checksum")
-        return mapped[start:].view(np.ndarray).view(dtype).reshape(shape)
+    def _segment(self, record: dict[str, Any], shape: Shape) -> Segment:
+        count, files = record["rows"], {role: self.folder.read(entry) for role, entry in record["files"].items()}
+        table_type = _table_type(count)
+        table = files["series"].content[-table_type.itemsize :].view(table_type)[0]
+        removed = np.zeros(count if "removed" in files else 0, bool)
+        if len(removed):
+            removed[_load(files.pop("removed"))] = True
+        features = {}
+        for name, about in record["features"].items():
+            arrays, lists = dict(_load(files.pop(f"{name} bounds"))), files[f"{name} lists"].content
+            features[name] = FeatureSet(**about, arrays=arrays, inverted=read_inverted(lists), mapped=lists)
+        values = _values(files["values"], record["files"]["values"], np.dtype(record["dtype"]), (count, *shape))
+        names = Names(files["names"].content) if "names" in files else None
+        return Segment(values, files, table["checksums"], table["ids"], names, removed, features, record["files"])
+
+
+def _load(file: Mapped) -> Any:
+    return np.load(io.BytesIO(file.content.data))
+
+
+def _values(file: Mapped, entry: Entry, dtype: np.dtype, shape: Shape) -> np.ndarray:
+    header, values = np.split(file.content, [len(file.content) - math.prod(shape) * dtype.itemsize])
+    if entry.setdefault("header checksum", checksum(header)) != checksum(header):
+        raise file.damage("its header fails its checksum")
+    return values.view(dtype).reshape(shape)
 
 
 def _record(segment: Segment) -> dict[str, Any]:

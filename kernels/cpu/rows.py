@@ -72,13 +72,14 @@ def read_ahead(rows: Rows, position: int) -> None:
 @helper
 def checksum(rows: Rows, row: Array) -> np.uint64:
     """Of a row that was just read. This is part of the stored format."""
-    low, mixed = np.uint64(0xFFFFFFFF), np.uint64(0)
-    key = np.uint32(0x9E3779B1)
+    half, mixed, key = np.uint64(32), np.uint64(0), np.uint64(0)
     for i in range(rows.channels * rows.length):
-        word = np.float64(at(row, i)).view(np.uint64)
-        mixed += ((word ^ word >> np.uint64(32)) & low) * np.uint64(key)
-        key = np.uint32(key + np.uint32(0x3C6EF362))  # stays odd
-    return (mixed ^ mixed >> np.uint64(32)) & low
+        # Each value is scrambled together with its position, so that changes to several cancel only by chance.
+        key += np.uint64(0x9E3779B97F4A7C15)
+        word = np.float64(at(row, i)).view(np.uint64) + key
+        word = (word ^ word >> half) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed += word ^ word >> half
+    return (mixed ^ mixed >> half) & np.uint64(0xFFFFFFFF)
 
 
 @helper

@@ -30,7 +30,7 @@ def rows(command, line):
 
 def test_search_gives_what_python_does(command):
     distances, ids = gpusim.Index(SERIES[:50]).search(SERIES[50:], 2)
-    assert rows(command, "saved queries.npy -k 2") == [
+    assert rows(command, "saved -k 2 queries.npy") == [
         {"query": query, "id": number, "distance": distance, "name": NAMES[number]}
         for query in range(10)
         for distance, number in zip(distances[query], ids[query], strict=True)
@@ -89,6 +89,8 @@ def test_gaps_are_reported(command):
         ("index add saved absent.npy", "absent.npy is not a file"),
         ("index remove saved 3 50", "no series with id 50"),
         ("index remove saved 99999999999999999999999", "ids must be whole numbers"),
+        (f"index info {'a' * 300}", "too long"),
+        ("index info a.npy", "not a folder"),
         ("index", "required"),
     ],
 )

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 
 import gpusim
 from gpusim.index import edit, grouping, sources
@@ -31,8 +32,7 @@ def shards(folder):
     return sorted(folder.glob("*.npy"))
 
 
-def one_buffer():
-    buffer = np.empty((8, 22))
+def one_buffer(buffer):
     for part in np.split(SERIES, 8):
         buffer[:] = part
         yield buffer
@@ -63,7 +63,8 @@ FORMS = {
 }
 STREAMS = {
     "shards": shards,
-    "one buffer": lambda folder: one_buffer(),
+    "memmaps": lambda folder: [np.load(path, mmap_mode="r") for path in shards(folder)],
+    "one buffer": lambda folder: one_buffer(np.empty((8, 22))),
     "single rows": lambda folder: iter([SERIES[:1], *SERIES[1:]]),
 }
 
@@ -91,11 +92,35 @@ def test_a_large_file_is_mapped_and_a_change_to_it_is_noticed(device, tmp_path, 
     np.load(tmp_path / "all.npy", mmap_mode="r+")[5] *= -1
     with pytest.raises(gpusim.StoreError, match=r"all\.npy has changed"):
         index.search(SERIES[5], device=device)
+    np.save(tmp_path / "all.npy", SERIES[:1])
+    with pytest.raises(gpusim.StoreError, match="truncated"):
+        index.search(SERIES[60], device=device)
 
 
-def test_masked_and_missing_values_are_gaps():
+def test_a_mapped_buffer_that_an_iterator_refills_is_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_WORTH_MAPPING", 0)
+    buffer = np.memmap(tmp_path / "buffer", float, "w+", shape=(8, 22))
+    assert gpusim.Index(buffer)._state.segments[0].borrowed
+    oracle.check_search(gpusim.Index(one_buffer(buffer)), SERIES[:9], SERIES, 3)
+
+
+def test_chunks_of_mixed_types_are_not_rebuilt_again_and_again(monkeypatch):
+    built, build = [], edit.build_features
+    monkeypatch.setattr(edit, "build_features", lambda *arguments: built.append(1) or build(*arguments))
+    index = gpusim.Index(SERIES[[row]].astype(["f4", "f8"][row % 2]) for row in range(64))
+    assert len(built) == 2 and (index.series(index.ids) == SERIES).all()
+
+
+def test_a_bad_last_file_is_found_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(edit, "build_features", None)
+    with pytest.raises(gpusim.InputError, match="absent is not a file"):
+        gpusim.Index([*shards(tmp_path), "absent"])
+
+
+@pytest.mark.parametrize("form", [np.ma.asarray, list])
+def test_masked_and_missing_values_are_gaps(form):
     with pytest.warns(UserWarning, match="2 of 3 series hold NaN"):
-        index = gpusim.Index(np.ma.masked_equal([[1, 2, 9], [1, 2, 3], [9, 2, 1]], 9))
+        index = gpusim.Index(form(np.ma.masked_equal([[1, 2, 9], [1, 2, 3], [9, 2, 1]], 9)))
     with pytest.warns(UserWarning, match="1 of 1 series hold NaN"):
         index.add([1, None, 3])
     index.remove(0)
@@ -229,11 +254,13 @@ def test_the_planner_filters_smooth_series_and_scans_noise():
 def test_explain_accounts_for_every_pair_and_few_are_refined(device, monkeypatch, kind, normalize):
     monkeypatch.setattr(grouping, "LIST_SIZE", 256)
     series = signals.archive(kind, 20_004, 64)
+    if kind == "spikes":  # the queries have none, and must not suffer from those of others
+        series[:4] = signals.archive("walks", 4, 64, seed=1)
     text = explained(gpusim.Index(series[4:], normalize, device=device), series[:4], 5)
     stages = re.findall(r"  ([\d,]+) +([\d,]+) +[\d.]+%", text)
     refined = int(re.search(r"refined in float64 +([\d,]+)", text)[1].replace(",", ""))
     assert sum(int(removed.replace(",", "")) for _, removed in stages) + refined == 4 * 20_000
-    assert 4 * 5 <= refined < 4 * (1000 if kind == "spikes" else 400)
+    assert 4 * 5 <= refined < 4 * 400
 
 
 @pytest.mark.parametrize(
@@ -252,6 +279,12 @@ def test_explain_accounts_for_every_pair_and_few_are_refined(device, monkeypatch
         (lambda index: index.add([[1, 2], [3]]), "unequal length"),
         (lambda index: index.add(SERIES * 1j), "complex"),
         (lambda index: index.add(SERIES[0], names=[7]), "names must be text"),
+        (lambda index: index.add(SERIES[:2], names={"a", "b"}), "names is a set"),
+        (lambda index: index.add({"a": SERIES[0]}), "series is a dict"),
+        (lambda index: index.add(pd.DataFrame(SERIES, pd.date_range("2020", periods=64))), "table.T"),
+        (lambda index: index.add(scipy.sparse.coo_array(SERIES)), "single coo_array"),
+        (lambda index: index.add(index.remove(0) for _ in "a"), "by the iterator"),
+        (lambda index: index.remove({1: False}), "not a mapping"),
         (lambda index: index.remove([1.5]), "whole numbers"),
         (lambda index: index.remove(SERIES[:, 0] > 0), r"index.ids\[mask\]"),
         (lambda index: index.names(64), "no series with id 64"),

@@ -15,6 +15,8 @@ import pytest
 
 import gpusim
 from gpusim.index import folder
+from gpusim.kernels.cpu.rows import checksums
+from gpusim.kernels.lists import Rows
 from tests import oracle, signals
 
 SERIES = signals.archive("walks", 300, 24)
@@ -191,7 +193,7 @@ HARMS = {
 
 @pytest.mark.parametrize("harm", HARMS)
 def test_damage_to_any_file_is_refused_by_name(saved, tmp_path, harm):
-    names = set(os.listdir(saved)) - {"lock"}
+    names = set(os.listdir(saved)) - {"gpusim.lock"}
     assert len(names) == 7
     for name in names:
         copy = shutil.copytree(saved, tmp_path / f"without {name[:-1]}")
@@ -229,7 +231,7 @@ def test_nothing_is_ever_built_over(saved, tmp_path):
         gpusim.Index(SERIES, path=saved)
     (saved / "manifest.json").unlink()
     files = sorted(tmp_path.rglob("*"))
-    for path in saved, tmp_path, saved / "lock":
+    for path in saved, tmp_path, saved / "gpusim.lock":
         with pytest.raises(gpusim.StoreError, match="holds other data"):
             gpusim.Index(SERIES, path=path)
     with pytest.raises(gpusim.StoreError, match="not an index"):
@@ -253,3 +255,50 @@ def test_a_second_feature_set_is_kept(saved):
     folder.Folder(saved).commit({key: value for key, value in manifest.items() if key != "checksum"})
     CHANGES["remove"](saved)
     assert set(gpusim.Index.open(saved)._state.segments[0].features) == {"euclidean", "other"}
+
+
+def test_a_writer_deletes_only_its_own_files(saved):
+    np.save(mine := saved / "1704067200000001.npy", SERIES[200:])
+    gpusim.Index.open(saved).add(mine, names=map(str, range(200, 300)))
+    assert mine.exists() and len(check_whole(saved)) == 299
+
+
+def test_a_stale_manifest_costs_no_data(saved):
+    index, stale = gpusim.Index.open(saved), (saved / "manifest.json").read_bytes()
+    index.add(SERIES[200:])
+    files = sorted(os.listdir(saved))
+    (saved / "manifest.json").write_bytes(stale)
+    with pytest.raises(gpusim.StoreError, match="is missing"):
+        index.add(SERIES)
+    assert sorted(os.listdir(saved)) == files
+
+
+def test_another_index_at_the_same_path_is_left_alone(saved):
+    old = gpusim.Index.open(saved)
+    shutil.rmtree(saved)
+    gpusim.Index(np.eye(9), path=saved)
+    with pytest.raises(gpusim.StoreError, match="another index"):
+        old.remove(5)
+
+
+@pytest.mark.parametrize("part", ["series.npy", "names.json", "faiss"])
+def test_damage_after_opening_is_not_passed_on(saved, part):
+    index = gpusim.Index.open(saved)
+    np.memmap(next(saved.glob(f"*.{part}")))[300] ^= 1
+    for use in index.verify, lambda: index.add(SERIES[200:]):
+        with pytest.raises(gpusim.StoreError, match=f"{part} is damaged"):
+            use()
+
+
+@pytest.mark.parametrize("part", ["values.npy", "series.npy", "names.json", "faiss"])
+def test_truncation_after_opening_is_refused(saved, part):
+    index = gpusim.Index.open(saved)
+    os.truncate(next(saved.glob(f"*.{part}")), 0)
+    with pytest.raises(gpusim.StoreError, match="truncated"):
+        index.search(SERIES)
+
+
+@pytest.mark.parametrize("values", [(0, 1), (-1, 1), (3, 4.5)])
+def test_checksums_tell_similar_series_apart(values):
+    series = np.array(values, float)[np.arange(2**14)[:, None] >> np.arange(14) & 1]
+    assert len(set(checksums(Rows.of(series, False), np.arange(len(series))))) == len(series)

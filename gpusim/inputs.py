@@ -31,7 +31,7 @@ def as_numbers(values: Any, name: str, if_ragged: str = "all series must have on
     if hasattr(values, "detach"):  # torch; NumPy has no bfloat16
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() and values.element_size() < 4 else values
-    elif hasattr(values, "__cuda_array_interface__"):  # CuPy
+    elif _is_cupy(values):
         values = values.get()
     try:
         masked_rows = isinstance(values, list | tuple) and len(values) > 0 and hasattr(values[0], "recordmask")
@@ -55,7 +55,11 @@ def gpu_of(values: Any) -> int | None:
     """The number of the GPU that a torch or CuPy array is on."""
     if hasattr(values, "detach"):
         return values.device.index if values.is_cuda else None
-    return values.device.id if hasattr(values, "__cuda_array_interface__") else None
+    return values.device.id if _is_cupy(values) else None
+
+
+def _is_cupy(values: Any) -> bool:
+    return hasattr(values, "__cuda_array_interface__") and hasattr(values, "get")
 
 
 def _as_sample(value: Any, name: str) -> float:

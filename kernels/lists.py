@@ -18,7 +18,7 @@ from .layout import Array
 BLOCK = 64
 GROUP = 16  # rows of numbers are padded with zeros to a multiple of this, and so are stages
 LARGEST_CODE = 127
-LONGEST_STAGE = 2**14  # float32 still adds up the squares of so many codes exactly
+LONGEST_STAGE = 2**14  # each of 16 float32 lanes still adds up the squares of its codes exactly
 NEAR_LISTS = 8  # that a query visits before the others
 
 # Types in which raw series are kept, and read by kernels.
@@ -54,6 +54,10 @@ class Rows(NamedTuple):
     @property
     def width(self) -> int:
         return padded(self.channels * self.length)
+
+    @property
+    def on_host(self) -> bool:
+        return isinstance(self.data, np.ndarray)
 
     @property
     def row_bytes(self) -> int:

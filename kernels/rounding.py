@@ -47,6 +47,7 @@ def sum_error(length: int) -> float:
 
 # Archive search. Lengths are in units of a list, where a typical series is at most 2^9 from the origin.
 LEAST_LENGTH = 2.0**-50  # added to every error, which covers all underflow in float32
+LEAST_REACH = 2.0**-160  # taken off the distance to a list, which covers underflow in float64
 FARTHEST_QUERY = 2.0**40  # beyond this, float32 may overflow and every series passes
 CODE_SUM_ERROR = 2.0**-16  # of a float32 sum over up to 64 stages, relative to the size of its terms
 LARGEST_VALUE = 1e290  # sums of differences of such values stay finite

@@ -75,6 +75,7 @@ ARCHIVES = {
     "gaps": lambda r, n, m: _spiked(r, n, m, 0.2, [np.nan, np.inf, -np.inf]),
     "flats": lambda r, n, m: _put(r.standard_normal((n, m)), _some(r, n, 0.6), 3.0),
     "copies": lambda r, n, m: _walks(r, 3, m)[r.integers(3, size=n)] + _some(r, n, 0.1)[:, None] * _walks(r, n, m),
+    "cycles": lambda r, n, m: r.standard_normal((5, m))[r.integers(5, size=n)] + 0.01 * r.standard_normal((n, m)),
     "near copies": lambda r, n, m: _walks(r, 5, m)[r.integers(5, size=n)] + 1e-6 * r.standard_normal((n, m)),
     "few values": lambda r, n, m: (r.random((n, m)) < 0.1) * 1.0,
 }

@@ -1,5 +1,6 @@
 """Building a set of features: plan, group the series in lists, and encode each against its list's centre."""
 
+import math
 from threading import Event
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.backend import Backend
 from ..kernels.lists import BLOCK, GROUP, Encoded, Rows
-from ..kernels.rounding import LARGEST_VALUE, LEAST_LENGTH, SCREEN_UNIT, UNIT64, feature_error
+from ..kernels.rounding import LARGEST_VALUE, LEAST_LENGTH, SCORE_GAP, SCREEN_UNIT, UNIT64, feature_error
 from ..runtime.blas import one_blas_thread
 from .features import FeatureSet, append_blocks, empty_inverted
 from .grouping import Members, group
@@ -21,7 +22,7 @@ _CENTRE_MEMBERS = 64
 
 def build_features(backend: Backend, rows: Rows, ids: np.ndarray, choice: Choice, held_bytes: int) -> FeatureSet:
     everything = np.arange(len(ids))
-    with one_blas_thread():
+    with one_blas_thread(), np.errstate(under="ignore"):
         sample = Sample.draw(backend, rows, everything, max(len(ids) // 16, 512) if choice.needs_trial(len(ids)) else 0)
         shop = Workshop(backend, rows, make_plan(rows, sample, len(ids), choice), held_bytes + WORK_BYTES * len(ids))
         lists, sizes = group(shop, everything, sample)
@@ -43,19 +44,24 @@ def _encode(shop: Workshop, lists: list[Members], origin: np.ndarray) -> Feature
     anchors = centres - origin if plan.basis is None else (centres - origin) @ plan.basis
     inverted = empty_inverted(anchors, sizes, len(plan.ends))
     measured = Encoded.empty(np, first_blocks[-1] * BLOCK, 0, len(plan.ends))
-    block_radii = np.empty(first_blocks[-1])
+    block_radii, from_flats = np.empty(first_blocks[-1]), np.full(len(lists), np.inf)
 
-    def compute(backend: Backend, tile: Tile, stop: Event) -> tuple[Encoded, np.ndarray]:
+    def compute(backend: Backend, tile: Tile, stop: Event) -> tuple[Encoded, np.ndarray, float]:
         number, part = tile
         positions, centre = lists[number].rows[part.start : part.stop], backend.upload(centres[number])
         values, norms = backend.standardize(shop.rows, positions, centre, 1 / units[number], shop.dtype)
         norms *= 1 / units[number]
         features = values if shop.basis is None else values @ shop.basis
         encoded = backend.encode(features.astype(np.float32, copy=False), norms, plan.ends)
-        return Encoded(*map(backend.download, encoded)), backend.download(norms)
+        norms, from_flat = backend.download(norms), 0.0
+        if shop.rows.normalize:
+            products = backend.download(values @ centre.astype(shop.dtype)) * units[number]
+            from_flat = _least_norm(shop.rows, norms * units[number], products, centres[number])
+        return Encoded(*map(backend.download, encoded)), norms, from_flat
 
-    def merge(tile: Tile, result: tuple[Encoded, np.ndarray]) -> None:
-        (number, part), (encoded, norms) = tile, result
+    def merge(tile: Tile, result: tuple[Encoded, np.ndarray, float]) -> None:
+        (number, part), (encoded, norms, from_flat) = tile, result
+        from_flats[number] = min(from_flats[number], from_flat)
         positions = lists[number].rows[part.start : part.stop]
         append_blocks(inverted, number, int(sizes[number]), part.start, positions, encoded.words)
         first = first_blocks[number] + part.start // BLOCK
@@ -67,7 +73,7 @@ def _encode(shop: Workshop, lists: list[Members], origin: np.ndarray) -> Feature
     shop.run("encoding", sizes.tolist(), compute, merge, inverted.ntotal * (inverted.code_size + 8))
     arrays = _bounds(shop, measured, block_radii, first_blocks[:-1])
     arrays.update(ends=plan.ends, sizes=sizes, first_blocks=first_blocks, units=units)
-    arrays.update(centres=centres, anchors=anchors, origin=origin)
+    arrays.update(centres=centres, anchors=anchors, origin=origin, from_flats=from_flats)
     arrays.update({} if plan.basis is None else {"basis": plan.basis})
     return FeatureSet(plan.kind, plan.count, plan.reason, arrays, inverted)
 
@@ -80,6 +86,13 @@ def _centre(shop: Workshop, members: np.ndarray) -> np.ndarray:
     first = values[0].copy()
     values -= first
     return first + values.mean(axis=0)  # exact for copies of one series
+
+
+def _least_norm(rows: Rows, distances: np.ndarray, products: np.ndarray, centre: np.ndarray) -> float:
+    """Of normalised series, whose squared norm is the length times the channels that are not flat."""
+    squares = (distances**2 + 2 * products + centre @ centre).min()
+    error = 8 * rows.channels * (rows.width + 4) * SCREEN_UNIT[4]
+    return math.sqrt(rows.length * max(math.ceil(squares / rows.length - error - 1e-6), 0)) * (1 - SCORE_GAP / 4)
 
 
 def _bounds(shop: Workshop, measured: Encoded, block_radii: np.ndarray, firsts: np.ndarray) -> dict[str, np.ndarray]:

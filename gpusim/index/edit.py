@@ -96,17 +96,22 @@ def _cut(batches: Iterator[Array], shape: Shape, borrows: bool) -> Iterator[tupl
         dtype, alone = sources.stored_type(batch.dtype), borrows and sources.is_worth_mapping(batch)
         start = 0
         while start < len(batch):
-            if room == 0 or alone or kind != (alone, gpu_of(batch)) or not np.can_cast(dtype, kept_as):
-                number, room, kind, kept_as = number + 1, _capacity(shape, dtype), (alone, gpu_of(batch)), dtype
+            if room == 0 or alone or kind != (alone, _place(batch)) or not np.can_cast(dtype, kept_as):
+                number, room, kind, kept_as = number + 1, _capacity(shape, dtype), (alone, _place(batch)), dtype
             chunk = batch[start : start + room]
             start, room = start + len(chunk), room - len(chunk)
             yield (number, kept_as), chunk
 
 
+def _place(values: Array) -> object:
+    """Equal for values that may share a segment. A GPU would lose float32 denormals in converting them."""
+    return None if gpu_of(values) is None else (gpu_of(values), values.dtype)
+
+
 def _append(store: Store, state: State, segment: Segment) -> State:
     """Merge with the segments before it while they are not much larger, so that each row is rewritten seldom."""
     kept, merged = list(state.segments), [segment]
-    while kept and not (kept[-1].borrowed or segment.borrowed) and gpu_of(kept[-1].values) == gpu_of(segment.values):
+    while kept and not (kept[-1].borrowed or segment.borrowed) and _place(kept[-1].values) == _place(segment.values):
         small = kept[-1].count * segment.values[0].size <= _ALWAYS_MERGED
         if not (small or kept[-1].count <= 2 * sum(part.count for part in merged)) or not _fit(kept[-1], *merged):
             break

@@ -17,7 +17,7 @@ class FeatureSet:
     kind: str
     count: int
     reason: str
-    arrays: dict[str, np.ndarray]  # BOUNDS, "origin", "gaps" (rows in no list), and "basis" unless it is a scan
+    arrays: dict[str, np.ndarray]  # BOUNDS, and those that docs/index-format.md lists
     inverted: Any  # the faiss index
     mapped: np.ndarray | None = None  # the file that faiss reads in place
     on_devices: dict[str, Any] = field(default_factory=dict)  # copies that stay on each GPU

@@ -32,7 +32,9 @@ class _Assignment(NamedTuple):
 
 def group(shop: Workshop, rows: np.ndarray, sample: Sample, depth: int = 1) -> tuple[list[Members], np.ndarray]:
     """The lists, and the size of each series. One whose size is not finite is in no list."""
-    assignment = _assign(shop, rows, sample, _centroids(shop, sample, len(rows) // LIST_SIZE))
+    assignment = _assign(
+        shop, rows, sample, _centroids(shop, sample, max(len(rows) // LIST_SIZE, min(len(rows) // 512, 16)))
+    )
     lists: list[Members] = []
     for members in _split(rows, assignment, sample.unit):
         # Seen from far off, a cluster is one point to float32. From its own middle, it can be told apart.

@@ -90,6 +90,9 @@ class Index:
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
         store, state, device = saved
+        for segment in state.segments if state else ():
+            with (backend := home_of(segment.values)).stream():
+                backend.adopt(segment.values)  # waits for its copy
         self._attach(store, state or store.load(), device)
 
     def __len__(self) -> int:

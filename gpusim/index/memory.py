@@ -8,6 +8,7 @@ from threading import Event
 
 import numpy as np
 
+from ..errors import DeviceError
 from ..inputs import gpu_of
 from ..kernels.backend import Backend
 from ..kernels.layout import Array
@@ -95,8 +96,12 @@ def _fill(label: str, out: np.ndarray, values: np.ndarray, change: Callable[[np.
 
 
 def _join_on_gpu(backend: Backend, chunks: Iterator[Array], dtype: np.dtype) -> Array:
-    copies = []
+    copies: list[Array] = []
     for chunk in chunks:
+        # Joining several holds them all twice.
+        needed = (chunk.size + (sum(copy.size for copy in copies) + chunk.size) * bool(copies)) * dtype.itemsize
+        if needed > backend.free_bytes():
+            raise DeviceError(f"{backend.name} has no room for the index's own copy of the series; {_ADVICE}")
         with backend.stream():
             copies.append(chunk.astype(dtype))
     with backend.stream():

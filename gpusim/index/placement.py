@@ -14,6 +14,7 @@ from .features import FeatureSet
 from .state import EUCLIDEAN, Segment, State
 
 _RAW_SHARE = 0.7  # of a GPU's free memory, which raw series may fill; the rest are streamed
+_WORK_BYTES = 2 * 10**8  # on a GPU, for the launches in flight
 _placing = Lock()
 
 
@@ -39,17 +40,21 @@ def choose(state: State, device: str, query_count: int, query_gpu: int | None) -
     absent = [found for segment in state.segments if name not in (found := segment.features[EUCLIDEAN]).on_devices]
     resident = home is not None or len(absent) < len(state.segments)
     pairs = GPU_WORTHY_PAIRS if resident else query_count * state.count
-    return choose_backend(device, pairs, held_bytes=sum(features.bytes for features in absent))
+    return choose_backend(device, pairs, held_bytes=_WORK_BYTES + sum(features.bytes for features in absent))
 
 
 def place(state: State, backend: Backend) -> list[Placed]:
     sets = [segment.features[EUCLIDEAN] for segment in state.segments]
     with _placing:
         absent = [pair for pair in zip(state.segments, sets, strict=True) if backend.name not in pair[1].on_devices]
-        room = _RAW_SHARE * (backend.free_bytes() - sum(features.bytes for _, features in absent)) if absent else 0
+        room = (
+            _RAW_SHARE * (backend.free_bytes() - _WORK_BYTES - sum(features.bytes for _, features in absent))
+            if absent
+            else 0
+        )
         for segment, features in absent:
             rows, basis = segment.rows(state.normalize, backend.name), features.arrays.get("basis")
-            moves = backend.name != "cpu" and gpu_of(rows.data) is None and len(rows.data) < room
+            moves = backend.name != "cpu" and rows.on_host and len(rows.data) < room
             if moves:
                 room -= len(rows.data)
                 segment.check_rows(np.arange(len(segment.ids)))

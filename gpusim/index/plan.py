@@ -18,6 +18,8 @@ MOST_FEATURES = 1024
 _LADDER = 16, 32, 48, 64, 96, 128, 192, 256, 384, 512  # where a stage may end
 _BASIS_VALUES = 2**22
 _PROBES = 64
+_BYTE_ERROR = 0.02  # of a pair, relative to its distance from the centre
+_CHANCE_TIES = 8  # series that are so near to the nearest in any data
 
 # Costs for a pair of series, in units of reading one feature.
 _STAGE_COST = 32  # of testing, after a stage
@@ -103,7 +105,7 @@ def _choose(sample: np.ndarray, choice: Choice) -> tuple[_Option | None, str]:
         options[kind] = min(tried, key=lambda option: option.cost)
 
     best = min(options.values(), key=lambda option: option.cost)
-    scan_cost = padded(size) * (1 + _FEATURE_RENT) + _STAGE_COST + _STAGE_RENT
+    scan_cost = padded(size) * (1 + _FEATURE_RENT) + _STAGE_COST + _STAGE_RENT + trial.blurred * _REFINE_COST * size
     costs = ", ".join(f"{kind} {option.cost / scan_cost:.2f}" for kind, option in options.items())
     evidence = f"estimated cost against a scan: {costs}"
     if choice == Choice() and best.cost > _PAYING_SHARE * scan_cost:
@@ -123,6 +125,9 @@ class _Trial:
         self.others = squares > 1e-13 * np.square(flat[:_PROBES]).sum(axis=1, keepdims=True)
         self.bars = np.where(self.others, squares, np.inf).min(axis=1, keepdims=True)
         self.others &= squares > self.bars * 1.001
+        # A scan has one centre, so its bytes are too coarse for tight clusters, where lists would each have their own.
+        reach = np.sqrt(self.bars) + _BYTE_ERROR * np.linalg.norm(flat[:_PROBES], axis=1, keepdims=True)
+        self.blurred = max(float(np.mean((squares < reach**2) & self.others)) - _CHANCE_TIES / len(flat), 0)
 
     def judge(self, projection: Projection, whole: bool) -> _Option:
         """The cheapest stages. Unless `whole`, they may stop before the last feature."""

@@ -107,15 +107,9 @@ class Searcher:
         self, bars: np.ndarray, scan: Callable[[Search, _Tile, Event], Found], keep: Callable[[_Tile, Found], None],
         held_bytes: int, room: int,
     ) -> None:  # fmt: skip
-        if not self.parts:
+        if not (self.parts and self.count):
             return
-        width, workers = padded(math.prod(self.state.shape or ())), count_workers(self.backend)
-        lists = max(len(part.features.lists.sizes) for part in self.parts)
-        query_bytes = 1000 + 26 * width + 12 * lists + 3 * _BYTES_FOUND * room + 264 * waiting_blocks(room)
-        most = min(_MOST_QUERIES * self.backend.tile_growth, (current().memory - held_bytes) // workers // query_bytes)
-        brief = self.count * (self.state.count + 2048) * min(width, 32) * len(self.parts) < _BRIEF_WORK
-        shares = padded(-(-self.count // max(most, 1)), 1 if brief else workers)
-        size = -(-self.count // max(shares, 1)) or 1
+        size, query_bytes, brief = self._tiling(held_bytes, room)
 
         def tiles() -> Iterator[tuple[int, _Tile]]:
             for part in self.parts:
@@ -135,14 +129,27 @@ class Searcher:
 
         work = self.count * sum(len(part.ids) for part in self.parts)
         job = Job("searching", tiles(), work, compute, merge, held_bytes, size * query_bytes)
-        with one_blas_thread():
-            run(job, self.backend, brief or self.count == len(self.parts) == 1)
+        with one_blas_thread(), np.errstate(under="ignore"):
+            run(job, self.backend, brief)
+
+    def _tiling(self, held_bytes: int, room: int) -> tuple[int, int, bool]:
+        """The queries in a tile, the host memory for each, and whether to stay on the calling thread."""
+        backend, width = self.backend, padded(math.prod(self.state.shape or ()))
+        lists, workers = max(len(part.features.lists.sizes) for part in self.parts), count_workers(backend)
+        query_bytes = 1000 + 26 * width + 28 * lists + 3 * _BYTES_FOUND * room + 264 * waiting_blocks(room)
+        on_host, on_device = (current().memory - held_bytes) // query_bytes, backend.free_bytes() / (64 * width)
+        most = max(int(min(_MOST_QUERIES * backend.tile_growth, min(on_host, on_device) / workers)), 1)
+        shares = -(-self.count // most)
+        brief = self.count * (self.state.count + 2048) * min(width, 32) * len(self.parts) < _BRIEF_WORK
+        if backend.name == "cpu" and not brief:  # a GPU is faster with all the queries at once
+            shares = min(padded(shares, workers), self.count)
+        return -(-self.count // shares), query_bytes, brief or shares == len(self.parts) == 1
 
     def _prepare(self, tile: _Tile) -> Search:
         backend, part, (rows, positions, segment) = self.backend, tile.part, tile.batch
         if segment:
             segment.check_rows(positions)
-        values, _ = backend.standardize(rows, positions, backend.xp.zeros(rows.width), 1.0, np.float64)
+        values, norms = backend.standardize(rows, positions, backend.xp.zeros(rows.width), 1.0, np.float64)
         centred, sizes = backend.standardize(rows, positions, part.origin, 1.0, np.float64)
         features = centred if part.basis is None else centred @ part.basis
         leading, host_sizes = backend.download(features[:, :GROUP].copy()), backend.download(sizes)
@@ -157,6 +164,8 @@ class Searcher:
         waves = np.array(sorted({0, min(near, 1), near, near + 1}))
         visits = Route(np.empty(shape), np.empty(shape, np.int32), waves, self.near_lists is not None)
         route(lists, leading, host_sizes, drift, np.empty(near, np.int64), np.empty(near), visits)
+        if (flat := backend.download(norms) == 0).any():  # it ties with nearly every series, which bytes cannot show
+            visits.bounds[:, flat] = np.maximum(visits.bounds[:, flat], part.features.arrays["from_flats"][:, None])
         own = positions if segment is part.segment else np.full(len(positions), -1)
         barred = Barred(part.segment.removed, own)
         return Search(part.lists, part.rows, Queries(values, features, sizes), visits, barred, drift)

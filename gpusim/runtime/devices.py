@@ -46,7 +46,9 @@ def gpu_number(device: str) -> int | None:
 def home_of(array: Any) -> Backend:
     """The back end of the device that an array is on."""
     number = gpu_of(array)
-    return cpu_backend() if number is None else choose_backend(f"cuda:{number}")
+    if number is not None and (problem := cuda_problem(number)):
+        raise DeviceError(f"an array on GPU {number} cannot be used there: {problem}")
+    return cpu_backend() if number is None else cuda_backend(number)
 
 
 def _shortage(backend: Backend, samples: int, held_bytes: int) -> str | None:

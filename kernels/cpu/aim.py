@@ -11,7 +11,7 @@ import numpy as np
 
 from ..layout import Array
 from ..lists import GROUP, Lists, Queries
-from ..rounding import CODE_SUM_ERROR, FARTHEST_QUERY, LEAST_LENGTH, UNIT64
+from ..rounding import CODE_SUM_ERROR, FARTHEST_QUERY, LEAST_LENGTH, LEAST_REACH, UNIT64
 from .encode import code_scale, packed
 from .jit import helper
 from .rows import squared_distance
@@ -53,7 +53,7 @@ def aim(
     inverse, error = 1 / unit, (lists.centres.shape[1] + 64) * UNIT64
     whole = squared_distance(queries.values[query], lists.centres[number], inverse)
     reach = math.sqrt(whole)
-    aims.floors[visit] = max(min(reach, 2.0**500) * (1 - error) - radius, 0.0) * unit
+    aims.floors[visit] = max(min(reach, 2.0**500) * (1 - error) - radius - LEAST_REACH, 0.0) * unit
     if aims.floors[visit] >= bar:
         return False
     drift = drift * (2 * queries.sizes[query] * inverse + reach) + LEAST_LENGTH

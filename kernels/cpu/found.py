@@ -61,10 +61,10 @@ def is_barred(barred: Barred, query: int, position: int) -> bool:
 
 
 @kernel
-def offer_all(found: Found, barred: Barred, pairs: Array, distances: Array) -> None:
-    """Offer (query, row) pairs. What is kept does not depend on their order."""
+def offer_all(found: Found, barred: Barred, pairs: Array, distances: Array, bars: Array) -> None:
+    """Offer the (query, row) pairs that are under these fixed bars, so that their order does not matter."""
     for i in range(len(pairs)):
-        if not is_barred(barred, pairs[i, 0], pairs[i, 1]):
+        if distances[i] < bars[pairs[i, 0]] and not is_barred(barred, pairs[i, 0], pairs[i, 1]):
             offer(found, pairs[i, 0], distances[i], pairs[i, 1])
 
 

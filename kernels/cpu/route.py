@@ -5,8 +5,16 @@ import math
 from ..layout import Array
 from ..lists import GROUP, Lists, Route
 from ..rounding import FARTHEST_QUERY, SCORE_GAP
-from .jit import kernel
+from .jit import helper, kernel
 from .simd import absolute, load, maximum, total
+
+
+@helper
+def is_due(route: Route, wave: int, number: int, query: int, bar: float) -> bool:
+    """Whether a query visits a list in this wave."""
+    optional = route.approximate and wave == len(route.waves) - 2
+    ranked = route.waves[wave] <= route.ranks[number, query] < route.waves[wave + 1]
+    return ranked and route.bounds[number, query] < bar and not (optional and bar < math.inf)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Archive search on a CPU. It goes list by list with all queries, so that each list is read once in a wave."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from ..lists import BLOCK, REFINED, Found, Search
 from .aim import Aims, aim
 from .decide import Waiting, decide, waiting_blocks
 from .jit import helper, kernel
+from .route import is_due
 from .sift import Sieve, sift
 from .simd import array_at, load, store
 
@@ -55,14 +55,11 @@ def scan(search: Search, found: Found, scratch: Scratch, step: int, first_block:
 
     while step < waves * list_count and work > refine_work * found.tally[REFINED]:
         wave, number = divmod(step, list_count)
-        optional = route.approximate and wave == waves - 1
         count = 0
-        for query in range(len(found.bars)):
-            bar = found.bars[query]
-            due = route.waves[wave] <= route.ranks[number, query] < route.waves[wave + 1]
-            if due and route.bounds[number, query] < bar and not (optional and bar < math.inf):
-                visits[count] = count
-                count += aim(lists, number, queries, query, bar, drift, aims, count)
+        for query, bar in enumerate(found.bars):
+            if is_due(route, wave, number, query, bar) and aim(lists, number, queries, query, bar, drift, aims, count):
+                visits[count], aims.floors[count] = count, max(aims.floors[count], route.bounds[number, query])
+                count += 1
 
         size, offset = lists.sizes[number], lists.first_blocks[number]
         blocks = lists.first_blocks[number + 1] - offset

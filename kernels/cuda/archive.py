@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -11,32 +12,36 @@ from ..cpu.found import offer_all
 from ..cpu.rows import count_damaged
 from ..layout import Array
 from ..lists import BLOCK, DAMAGED, FIRST_STAGE, REFINED, Encoded, Found, Lists, Rows, Search
-from .sources import TEAM, WARPS, Variant
+from .sources import WARPS, Variant
+from .visits import cut_pieces, keep_needed, list_visits
 
 if TYPE_CHECKING:
     from .backend import CudaBackend
 
-_PIECE_BLOCKS = 32  # of series, for one thread block
-_GROWTH = 8  # of the part of its nearest list that a query has seen, from one round to the next
-_CODE_BYTES = 2**26  # of all visits in a launch
+_GROWTH = 8  # of the part of a list that a query has seen, from one round to the next
+_CODE_BYTES = 2**25  # of all visits in a launch
+_REFINED_VALUES = 2**30  # in a launch, which keeps it short on a card with slow float64
 
 
 def measure(
-    backend: "CudaBackend", rows: Rows, pairs: np.ndarray, centres: Array, scale: float | None = None
+    backend: "CudaBackend", rows: Rows, pairs: Array, centres: Array, scale: float | None = None
 ) -> tuple[Array, Array]:
-    """The distance of each (row of `centres`, series) and, given a scale, the scaled difference."""
+    """The distance of each int32 (row of `centres`, series) and, given a scale, the scaled difference.
+
+    The pairs must be where the series are: on the GPU, or on the host.
+    """
     xp, width = backend.xp, rows.width
     sizes, out = xp.empty(len(pairs)), xp.empty((1 if scale is None else len(pairs), width))
-    streamed = isinstance(rows.data, np.ndarray)
-    step = max(backend.pinned_bytes // rows.row_bytes if streamed else len(pairs), 1)
+    step = max(backend.pinned_bytes // rows.row_bytes if rows.on_host else len(pairs), 1)
     for start in range(0, len(pairs), step):
-        some, data = pairs[start : start + step].astype(np.int32), rows.data
-        if streamed:
+        some, data = pairs[start : start + step], rows.data
+        if rows.on_host:
+            some = some.copy()
             positions, some[:, 1] = np.unique(some[:, 1], return_inverse=True)
-            data = _gather(backend, rows, positions)
+            some, data = backend.upload(some), _gather(backend, rows, positions)
         backend.launch(
             Variant("measure_rows", rows.normalize), -(-len(some) // WARPS), data, rows.kind, rows.channels,
-            rows.length, backend.upload(some), len(some), centres, width, sizes[start:], int(scale is not None),
+            rows.length, some, len(some), centres, width, sizes[start:], int(scale is not None),
             np.float64(scale or 0), out if scale is None else out[start:],
         )  # fmt: skip
     return out, sizes
@@ -84,16 +89,15 @@ def _at(address: int, kind: Any, count: int) -> np.ndarray:
 
 
 def search(backend: "CudaBackend", job: Search, on_host: Lists, found: Found) -> Iterator[None]:
-    route, longest = job.route, int(np.diff(on_host.first_blocks).max(initial=0))
-    for wave, (least, most) in enumerate(pairwise(route.waves)):
-        due = (route.ranks >= least) & (route.ranks < most) & (route.bounds < found.bars)
-        if route.approximate and most == route.waves[-1]:
-            due &= np.isinf(found.bars)
-        visits = np.argwhere(due)
-        # Bars only fall between launches, so a query starts on a few blocks, and refines all of those.
-        seeding = found.nearest and wave == 0
-        start, stop = 0, -(-2 * int(np.diff(found.starts).max()) // BLOCK) if seeding else longest
-        while start < longest:
+    longest, waves = int(np.diff(on_host.first_blocks).max(initial=0)), len(job.route.waves) - 1
+    seed_blocks = -(-2 * int(np.diff(found.starts).max()) // BLOCK)
+    everyone = np.empty((job.route.ranks.size + 1, 2), np.int32)
+    for wave in range(waves):
+        visits = everyone[: list_visits(job.route, wave, found.bars, everyone)]
+        # Bars only fall between launches, so while they are loose, a query starts on a few blocks of each list.
+        loose = found.nearest and (wave < waves - 1 or np.isinf(found.bars[visits[:, 1]]).any())
+        start, stop = 0, seed_blocks * _GROWTH**wave if loose else longest
+        while start < longest and len(visits):
             yield from _visit(backend, job, on_host, found, visits, range(start, min(stop, longest)))
             start, stop = stop, stop * _GROWTH
 
@@ -102,51 +106,40 @@ def _visit(
     backend: "CudaBackend", job: Search, on_host: Lists, found: Found, visits: np.ndarray, blocks: range
 ) -> Iterator[None]:
     """Filter and refine these blocks of each (list, query), in as many launches as the limits call for."""
-    features, waiting = int(on_host.ends[-1]), [(visits, blocks)]
-    capacity = max(backend.queue, BLOCK)  # one block of one visit always fits, so splitting must end
+    features, firsts, waiting = int(on_host.ends[-1]), on_host.first_blocks, [(visits, blocks)]
+    # One block of one visit always fits, so splitting must end.
+    capacity = max(min(backend.queue, _REFINED_VALUES // job.rows.width), BLOCK)
     while waiting:
-        visits, blocks = waiting.pop()
-        lengths = np.minimum(np.diff(on_host.first_blocks)[visits[:, 0]], blocks.stop) - blocks.start
-        needed = (lengths > 0) & (job.route.bounds[visits[:, 0], visits[:, 1]] < found.bars[visits[:, 1]])
-        visits, lengths = visits[needed], lengths[needed]
-        if len(visits) == 0:
+        offered, blocks = waiting.pop()
+        visits = np.empty_like(offered)
+        count, work = keep_needed(offered, job.route.bounds, found.bars, firsts, blocks.start, blocks.stop, visits)
+        visits = visits[:count]
+        if count == 0:
             continue
-        load = max(len(visits) * features / _CODE_BYTES, int(lengths.sum()) * BLOCK * features / backend.sift_work)
-        if load <= 1 or lengths.sum() == 1:
-            queue, counters = _sift(
-                backend, job, found.bars, visits, _pieces(on_host, visits, lengths, blocks), capacity
-            )
+        load = max(count * features / _CODE_BYTES, work * BLOCK * features / backend.sift_work)
+        if load <= 1 or work == 1:
+            cut = partial(cut_pieces, visits, firsts, blocks.start, blocks.stop)
+            cut(pieces := np.empty((cut(np.empty((0, 4), np.int32)), 4), np.int32))
+            queue, counters = _sift(backend, job, found.bars, visits, pieces, capacity)
             load = counters[0] / capacity
             if load <= 1:
                 found.tally[FIRST_STAGE:] += counters[1:]
-                _refine(backend, job, found, backend.download(queue[: counters[0]]))
+                _refine(backend, job, found, queue[: counters[0]])
                 yield
                 continue
         parts = int(1.5 * load) + 1
-        if len(visits) > 1:
-            waiting += [(some, blocks) for some in np.array_split(visits, min(parts, len(visits)))[::-1]]
+        if count > 1:
+            waiting += [(some, blocks) for some in np.array_split(visits, min(parts, count))[::-1]]
         else:
-            size = max(int(lengths[0]) // parts, 1)
-            waiting += [(visits, blocks[first : first + size]) for first in range(0, lengths[0], size)[::-1]]
-
-
-def _pieces(on_host: Lists, visits: np.ndarray, lengths: np.ndarray, blocks: range) -> np.ndarray:
-    """A row for each thread block: its first visit, how many, and its first and last block of series."""
-    numbers = visits[:, 0]
-    teams = np.flatnonzero((np.arange(len(numbers)) - np.searchsorted(numbers, numbers)) % TEAM == 0)
-    members, counts = np.diff(teams, append=len(numbers)), -(-lengths[teams] // _PIECE_BLOCKS)
-    origins = on_host.first_blocks[numbers[teams]] + blocks.start
-    pieces = np.repeat(np.column_stack([teams, members, origins, origins + lengths[teams]]), counts, axis=0)
-    pieces[:, 2] += _PIECE_BLOCKS * (np.arange(len(pieces)) - np.repeat(counts.cumsum() - counts, counts))
-    pieces[:, 3] = np.minimum(pieces[:, 3], pieces[:, 2] + _PIECE_BLOCKS)
-    return pieces.astype(np.int32)
+            size = max(work // parts, 1)
+            waiting += [(visits, blocks[first : first + size]) for first in range(0, work, size)[::-1]]
 
 
 def _sift(
     backend: "CudaBackend", job: Search, bars: np.ndarray, visits: np.ndarray, pieces: np.ndarray, capacity: int
 ) -> tuple[Array, list[int]]:
     xp, lists, count, stages = backend.xp, job.lists, len(visits), len(job.lists.ends)
-    placed = backend.upload(visits.astype(np.int32, order="C"))
+    placed = backend.upload(visits)
     codes, terms = xp.empty((count, lists.anchors.shape[1] // 4), np.int32), xp.empty((count, stages, 3), np.float32)
     backend.launch(
         Variant("aim_visits"), -(-count // WARPS), placed, count, backend.upload(bars), *job.queries, job.rows.width,
@@ -161,11 +154,11 @@ def _sift(
     return queue, backend.download(counters).tolist()
 
 
-def _refine(backend: "CudaBackend", job: Search, found: Found, pairs: np.ndarray) -> None:
-    if isinstance(job.rows.data, np.ndarray):
-        pairs = pairs[np.argsort(pairs[:, 1])]  # so that each series crosses the bus once
+def _refine(backend: "CudaBackend", job: Search, found: Found, queue: Array) -> None:
+    pairs = backend.download(queue)
+    if job.rows.on_host:
+        queue = pairs = pairs[np.argsort(pairs[:, 1])]  # so that each series crosses the bus once
         found.tally[DAMAGED] += count_damaged(job.rows, np.unique(pairs[:, 1]).astype(np.int64))
-    distances = backend.download(measure(backend, job.rows, pairs, job.queries.values)[1])
-    near = distances < found.bars[pairs[:, 0]]
-    offer_all(found, job.barred, pairs[near], distances[near])
+    distances = backend.download(measure(backend, job.rows, queue, job.queries.values)[1])
+    offer_all(found, job.barred, pairs, distances, found.bars.copy())
     found.tally[REFINED] += len(pairs)

@@ -150,7 +150,8 @@ class CudaBackend:
     def standardize(
         self, rows: Rows, positions: np.ndarray, centre: Array, scale: float, dtype: Any
     ) -> tuple[Array, Array]:
-        out, sizes = archive.measure(self, rows, np.column_stack([0 * positions, positions]), centre, scale)
+        pairs = np.column_stack([0 * positions, positions]).astype(np.int32)
+        out, sizes = archive.measure(self, rows, pairs if rows.on_host else self.upload(pairs), centre, scale)
         return out.astype(dtype, copy=False), sizes
 
     def encode(self, features: Array, sizes: Array, ends: np.ndarray) -> Encoded:

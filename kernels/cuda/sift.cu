@@ -24,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 
   const double distance = sqrt(whole), drift = feature_drift * (2 * sizes[query] * inverse + distance) + LEAST_LENGTH;
   const double reach = bars[query] * inverse * (1 + 8 * UNIT64) + drift;
-  const bool too_far = max(min(distance, 0x1p500) * (1 - error) - radius, 0.0) * unit >= bars[query];
+  const bool too_far = max(min(distance, 0x1p500) * (1 - error) - radius - LEAST_REACH, 0.0) * unit >= bars[query];
   const bool in_range = distance + drift < FARTHEST_QUERY, usable = in_range && reach < 4 * FARTHEST_QUERY;
   if (!in_range) inverse = 0;
 
@@ -61,6 +61,15 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       out[2] = usable ? float(2 * (1 + CODE_SUM_ERROR) * wider) : 0;
     }
   }
+}
+
+__device__ __forceinline__ int add_byte_products(int a, int b, int sum) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 610
+  return __dp4a(a, b, sum);
+#else
+  for (int shift = 0; shift < 32; shift += 8) sum += (signed char)(a >> shift) * (signed char)(b >> shift);
+  return sum;
+#endif
 }
 
 // A thread block owns one piece: up to TEAM visits to one list, and a range of the list's blocks of series.
@@ -103,8 +112,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
           const int query[4] = {four.x, four.y, four.z, four.w};
 #pragma unroll
           for (int i = 0; i < 4; i++) {
-            products[visit][0] = __dp4a(series[i].x, query[i], products[visit][0]);
-            products[visit][1] = __dp4a(series[i].y, query[i], products[visit][1]);
+            products[visit][0] = add_byte_products(series[i].x, query[i], products[visit][0]);
+            products[visit][1] = add_byte_products(series[i].y, query[i], products[visit][1]);
           }
         }
       }

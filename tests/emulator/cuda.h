@@ -113,10 +113,6 @@ struct alignas(8) int2 {
 struct alignas(16) int4 {
   int x, y, z, w;
 };
-inline int __dp4a(int a, int b, int sum) {
-  for (int shift = 0; shift < 32; shift += 8) sum += int8_t(a >> shift) * int8_t(b >> shift);
-  return sum;
-}
 inline int __popc(unsigned word) { return __builtin_popcount(word); }
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 inline float __int_as_float(int bits) { return emulator::same_bits<float>(bits); }

@@ -79,6 +79,15 @@ def test_features_that_do_not_fit_are_refused(cuda_device, monkeypatch):
         index.search(k=1, device=cuda_device)
 
 
+def test_a_full_gpu_is_named_and_its_index_can_still_be_read(cuda_device, monkeypatch):
+    series = on_gpu(np.eye(20))
+    index = gpusim.Index(series)
+    monkeypatch.setattr(choose_backend(cuda_device), "free_bytes", lambda: 1000)
+    assert index.search(np.eye(20)[3], 1, device="cpu")[1] == index.search(series[3], 1)[1] == 3
+    with pytest.raises(gpusim.DeviceError, match="no room"):
+        gpusim.Index(series)
+
+
 @pytest.mark.parametrize(("limit", "value"), [("queue", 1), ("sift_work", 1), ("sift_work", 20_000)])
 def test_work_over_a_limit_is_split(cuda_device, monkeypatch, limit, value):
     monkeypatch.setattr(choose_backend(cuda_device), limit, value)

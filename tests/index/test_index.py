@@ -244,6 +244,7 @@ def test_the_planner_filters_smooth_series_and_scans_noise():
         ("walks", True),
         ("noise", True),
         ("flats", True),
+        ("cycles", True),
         ("copies", True),
         ("offset", False),
         ("levels", False),
@@ -261,6 +262,19 @@ def test_explain_accounts_for_every_pair_and_few_are_refined(device, monkeypatch
     refined = int(re.search(r"refined in float64 +([\d,]+)", text)[1].replace(",", ""))
     assert sum(int(removed.replace(",", "")) for _, removed in stages) + refined == 4 * 20_000
     assert 4 * 5 <= refined < 4 * 400
+
+
+def test_a_flat_query_does_not_refine_every_series_that_it_ties_with(device):
+    index = gpusim.Index(signals.archive("walks", 20_000, 64), device=device)
+    assert re.search(r"refined in float64 +\d{1,3}\n", explained(index, np.ones(64)))
+    assert index.search(np.ones(64), 3)[0] == pytest.approx([8, 8, 8])
+
+
+@pytest.mark.parametrize("kind", ["tiny", "tiny and huge", "spikes"])
+def test_numpy_may_be_set_to_raise(kind):
+    series = signals.archive(kind, 400, 40)
+    with np.errstate(all="raise"):
+        assert gpusim.Index(series, False, features="pca").search(series[7], 1)[1] == 7
 
 
 @pytest.mark.parametrize(

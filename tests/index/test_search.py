@@ -139,6 +139,19 @@ def test_flat_series(device):
     assert distances == pytest.approx([0, 0, 2])
 
 
+def test_a_flat_query_among_partly_flat_series(device, many_lists):
+    archive = signals.archive("flats", 900, 10).reshape(300, 3, 10)
+    archive[archive.std(axis=2).max(axis=1) == 0, 0, 0] = 1
+    archive[77] = 2
+    oracle.check_search(gpusim.Index(archive), np.ones((1, 3, 10)), archive, 150, device=device)
+
+
+def test_a_distance_that_underflows_beside_a_lists_size(device):
+    archive = np.array([[i, 0] for i in range(10)] + [[1e163, 0], [1e163, 1]])
+    assert gpusim.Index(archive, False).search([1e163, 725], 1, device=device)[1] == 11
+    assert len(gpusim.Index(np.zeros((3, 2)), False).range_search([4e-162, 0], 4.2e-162, device=device)[1]) == 3
+
+
 def test_float32_denormals_are_data(device):
     archive = (signals.archive("walks", 40, 12) * 1e-41).astype(np.float32)
     oracle.check_search(gpusim.Index(archive), archive[:3], archive, 3, device=device)

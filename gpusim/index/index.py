@@ -241,7 +241,9 @@ class Index:
             if home_of(array).name not in ("cpu", backend.name):
                 array = sources.as_array(array, "queries", on_host=True)
             batches = [Batch(Rows.of(_readable(array), state.normalize), np.arange(len(array)))]
-        return Searcher(backend, state, placement.place(state, backend), batches, near_lists), single
+        parts = placement.place(state, backend)
+        placement.expect_reads(state, of_everything=queries is None)
+        return Searcher(backend, state, parts, batches, near_lists), single
 
 
 def _folder_store(path: str | os.PathLike[str]) -> FolderStore:

@@ -33,8 +33,14 @@ class Mapped(NamedTuple):
 
     def check(self) -> None:
         self.check_size()
+        self.expect(scattered_reads=False)
         if self.checksum is not None and checksum(self.content) != self.checksum:
             raise self.damage("it fails its checksum")
+
+    def expect(self, scattered_reads: bool) -> None:
+        """By default, the system reads hundreds of kilobytes around each page that is not in memory."""
+        if hasattr(mmap, "MADV_RANDOM") and (mapping := mapping_of(self.content)) is not None:
+            mapping.madvise(mmap.MADV_RANDOM if scattered_reads else mmap.MADV_NORMAL)
 
     def damage(self, sign: str) -> StoreError:
         if self.borrowed:

@@ -10,6 +10,7 @@ from ..kernels.backend import Backend
 from ..kernels.layout import Array
 from ..kernels.lists import Lists, Rows, read_only
 from ..runtime.devices import GPU_WORTHY_PAIRS, choose_backend, gpu_number
+from ..runtime.settings import current
 from .features import FeatureSet
 from .state import EUCLIDEAN, Segment, State
 
@@ -41,6 +42,14 @@ def choose(state: State, device: str, query_count: int, query_gpu: int | None) -
     resident = home is not None or len(absent) < len(state.segments)
     pairs = GPU_WORTHY_PAIRS if resident else query_count * state.count
     return choose_backend(device, pairs, held_bytes=_WORK_BYTES + sum(features.bytes for features in absent))
+
+
+def expect_reads(state: State, of_everything: bool) -> None:
+    """Reading ahead fills the page cache sooner, and is only waste where the series would not stay there."""
+    files = [segment.mapped["values"] for segment in state.segments if segment.mapped]
+    too_large = sum(file.content.nbytes for file in files) > current().memory
+    for file in files:
+        file.expect(scattered_reads=too_large and not of_everything)
 
 
 def place(state: State, backend: Backend) -> list[Placed]:

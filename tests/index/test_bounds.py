@@ -35,17 +35,17 @@ def unread_tails(random, n, m):
 
 def far_from_the_origin(random, n, m):
     """In a tight cluster, the float64 features of a query have few digits to tell its members apart."""
-    far = 100 * random.standard_normal(m) + 1e-13 * np.outer(random.standard_normal(n // 3 + 20), np.ones(m))
+    far = 150 * random.standard_normal(m) + 2e-14 * np.outer(random.standard_normal(n // 3 + 20), np.ones(m))
     return np.concatenate([random.standard_normal((n - n // 3, m)), far[20:]]), far[:20]
 
 
-@pytest.mark.parametrize("features", ["scan", "paa"])
+@pytest.mark.parametrize("features", ["scan", "paa", "pca"])
 @pytest.mark.parametrize("make", [on_a_line, exact_bytes, far_queries, unread_tails, far_from_the_origin])
 def test_a_series_at_the_bar_passes(device, monkeypatch, make, features):
     monkeypatch.setattr(grouping, "LIST_SIZE", 16)
     random = np.random.default_rng(0)
     archive, queries = make(random, 64, 96)
-    index = gpusim.Index(archive, False, features=features, feature_count=None if features == "scan" else 16)
+    index = gpusim.Index(archive, False, features=features, feature_count={"paa": 16, "pca": 96}.get(features))
     for query, row in zip(queries, oracle.archive_distances(queries, archive, False), strict=True):
         for radius in np.sort(row)[[0, 1, 5, 30, 63]]:
             assert set(np.flatnonzero(row <= radius)) <= set(index.range_search(query, radius, device=device)[1])

@@ -22,6 +22,8 @@ from tests import oracle, signals
 x = signals.make("spikes", 900)
 for normalize in True, False:
     oracle.check_profile(gpusim.matrix_profile(x, 40, normalize=normalize), x, 40, normalize=normalize)
+series = signals.archive("noise", 300, 70)
+oracle.check_search(gpusim.Index(series, features="pca"), series[:9], series, 4)
 print(screen.LANES)
 """
 

@@ -1,8 +1,10 @@
-"""Time archive search on the CPU beside faiss and DaiSy. All sections take about 12 minutes and 15 GB of disk."""
+"""Time archive search on the CPU beside faiss and DaiSy. All sections take about 15 minutes and 15 GB of disk."""
 
 import json
+import shutil
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +18,11 @@ from .timing import median_seconds, python
 
 SEARCHES = {"headline": archives.HEADLINE, "wide": archives.WIDE, "small": archives.SMALL}
 _TRIAL_QUERIES = 40
+_LEVELS = {64: (4, 8, 16), 256: (8, 16, 32, 64), 2048: (32, 64, 128, 256)}  # of Panorama, by length
 
 # The limit counts all private memory, the interpreter's and the libraries' too. Mapped files are not in it.
 _LARGE = r"""
-import json, pathlib, re, resource, sys, threading, time, gpusim
+import json, os, pathlib, re, resource, sys, threading, time, gpusim
 from bench import archives, timing
 resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9, 2 * 10**9))
 peak, making = 0, 0.0
@@ -38,9 +41,9 @@ queries = archives.synthetic("random walk", 1000, 256, 1)
 gpusim.Index(queries, features="pca").search(queries)
 threading.Thread(target=watch, daemon=True).start()
 with gpusim.settings(memory="2GB"):
-    started = time.perf_counter()
+    started, before = time.perf_counter(), os.times().user
     gpusim.Index(chunks(), path=sys.argv[1])
-    seconds = {"build": time.perf_counter() - started - making}
+    seconds = {"build": time.perf_counter() - started - making, "build, user CPU": os.times().user - before - making}
     seconds["open"] = timing.median_seconds(lambda: gpusim.Index.open(sys.argv[1]))
     index = gpusim.Index.open(sys.argv[1])
     seconds["search"] = timing.median_seconds(lambda: index.search(queries, device="cpu"), 4)
@@ -89,7 +92,9 @@ def compare(case):
 
     archive, queries, scaled = archives.normalized(archive), archives.normalized(queries), []
     seconds["faiss Flat"] = seconds_of(flat(archive), queries, case)
-    peers = {f"faiss Panorama {levels}": lambda a, levels=levels: panorama(a, levels) for levels in (8, 16, 32)}
+    peers = {
+        f"faiss Panorama {levels}": lambda a, levels=levels: panorama(a, levels) for levels in _LEVELS[case.length]
+    }
     for name, build in (peers | {"MESSI": messi}).items():
         # These take each query by itself. One that is far behind on a few is not run on all.
         search, some = build(archive), queries[:: max(len(queries) // _TRIAL_QUERIES, 1)]
@@ -102,6 +107,11 @@ def compare(case):
     return timing.result_row(str(case), len(archive), case.length, seconds) | {"scaled from a few queries": scaled}
 
 
+def build_afresh(archive, folder):
+    shutil.rmtree(folder)
+    gpusim.Index(archive, path=folder)
+
+
 def building():
     for case in [*archives.HEADLINE, Archive("white noise")]:
         if not case.available:
@@ -110,7 +120,7 @@ def building():
         gpusim.Index(queries, features="pca")  # loads the kernels
         seconds = {"in memory": median_seconds(lambda archive=archive: gpusim.Index(archive), 5)}
         with tempfile.TemporaryDirectory() as folder:
-            seconds["saved"] = median_seconds(lambda a=archive, path=folder: gpusim.Index(a, path=path), 1e-9)
+            seconds["saved"] = median_seconds(partial(build_afresh, archive, folder), 5)
             script = f"import time, gpusim; t = time.time(); gpusim.Index.open({folder!r}); print(time.time() - t)"
             seconds["open in a new process"] = float(python("-c", script))
             features = sum(path.stat().st_size for path in Path(folder).glob("*.euclidean.*"))
@@ -120,6 +130,19 @@ def building():
             "seconds": seconds,
             "features' share": features / archive.nbytes,
         }
+
+
+def ranges():
+    import faiss
+
+    archive, queries = Archive("random walk").series()
+    index, peer = gpusim.Index(archive, device="cpu"), faiss.IndexFlatL2(256)
+    peer.add(archives.normalized(archive))
+    for radius in 4, 7:
+        matches = sum(map(len, index.range_search(queries, radius)[1]))
+        seconds = {"gpusim": median_seconds(partial(index.range_search, queries, radius))}
+        seconds["faiss Flat"] = median_seconds(partial(peer.range_search, archives.normalized(queries), radius**2))
+        yield timing.result_row(f"random walk, radius {radius}", len(archive), 256, seconds) | {"matches": matches}
 
 
 def approximate():
@@ -163,7 +186,7 @@ def command():
 
 
 def main():
-    others = {function.__name__: function for function in (building, approximate, large, command)}
+    others = {function.__name__: function for function in (ranges, building, approximate, large, command)}
     searches = {
         name: lambda c=cases: (compare(case) for case in c if case.available) for name, cases in SEARCHES.items()
     }

@@ -48,4 +48,4 @@ def _read_names(path: Path | None) -> list[str] | None:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8, with one name on each line") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
-    return text.rstrip("\n").split("\n") if text else []
+    return [line.strip() for line in text.rstrip().split("\n")] if text.strip() else []

@@ -16,7 +16,7 @@ def built(command):
     for name, part in {"a": SERIES[:30], "b": SERIES[30:50], "queries": SERIES[50:], "one": SERIES[2]}.items():
         np.save(f"{name}.npy", part)
     np.save("short.npy", SERIES[:, :19])
-    Path("names.txt").write_text("\r\n".join(NAMES) + "\r\n\r\n", encoding="utf-8-sig", newline="")
+    Path("names.txt").write_text(" \r\n".join(NAMES) + "\r\n \r\n", encoding="utf-8-sig", newline="")
     Path("latin.txt").write_text("é", encoding="latin-1")
     code, out, err = command("index build saved a.npy b.npy --names names.txt")
     assert (code, err) == (0, "") and out.startswith("50 series of length 20, normalised\n")

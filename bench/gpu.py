@@ -70,7 +70,7 @@ def brute_force(archive, device):
 
 def archive_timings(device):
     """Both sides start from queries that are on the device, and end with ids on the host."""
-    for case in [*archives.HEADLINE, archives.Archive("white noise")]:
+    for case in map(archives.Archive, ("random walk", "white noise", "EEG", "seismic")):
         if case.available:
             archive, queries = case.series()
             index, ours = gpusim.Index(placed(archive, device)), placed(queries, device)

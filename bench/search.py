@@ -22,7 +22,7 @@ _LEVELS = {64: (4, 8, 16), 256: (8, 16, 32, 64), 2048: (32, 64, 128, 256)}  # of
 
 # The limit counts all private memory, the interpreter's and the libraries' too. Mapped files are not in it.
 _LARGE = r"""
-import json, os, pathlib, re, resource, sys, threading, time, gpusim
+import json, pathlib, re, resource, sys, threading, time, gpusim
 from bench import archives, timing
 resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9, 2 * 10**9))
 peak, making = 0, 0.0
@@ -41,9 +41,9 @@ queries = archives.synthetic("random walk", 1000, 256, 1)
 gpusim.Index(queries, features="pca").search(queries)
 threading.Thread(target=watch, daemon=True).start()
 with gpusim.settings(memory="2GB"):
-    started, before = time.perf_counter(), os.times().user
+    started = time.perf_counter()
     gpusim.Index(chunks(), path=sys.argv[1])
-    seconds = {"build": time.perf_counter() - started - making, "build, user CPU": os.times().user - before - making}
+    seconds = {"build": time.perf_counter() - started - making}
     seconds["open"] = timing.median_seconds(lambda: gpusim.Index.open(sys.argv[1]))
     index = gpusim.Index.open(sys.argv[1])
     seconds["search"] = timing.median_seconds(lambda: index.search(queries, device="cpu"), 4)

@@ -1,7 +1,7 @@
 """Adding and removing series. New series form segments, each with its own plan, and small segments are merged."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, groupby
 from typing import Any
@@ -120,7 +120,7 @@ def _append(store: Store, state: State, segment: Segment) -> State:
     return replace(state, segments=(*kept, store.save(segment)))
 
 
-def _common_type(segments: Any) -> np.dtype:
+def _common_type(segments: Iterable[Segment]) -> np.dtype:
     return np.result_type(*(segment.values.dtype for segment in segments))
 
 

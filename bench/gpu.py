@@ -5,6 +5,7 @@ Each stage is a process with its own time limit, so one that hangs or crashes co
 
 import argparse
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import gpusim
 from gpusim.runtime.devices import choose_backend, cuda_problem
 from tests import oracle, signals
 
-from . import archives, timing, workloads
+from . import archives, pairs, timing, workloads
 from .workloads import Workload
 
 SANITIZERS = "memcheck", "racecheck", "synccheck", "initcheck"
@@ -35,6 +36,10 @@ def exercise(device):
         distances = gpusim.distance_profile(x[:40], x, normalize=normalize, device=device)
         oracle.check_distance_profile(distances, x[:40], x, normalize)
         series = signals.archive("levels", 700, 70)
+        for band, epsilon in (20, None), (3, 0.5):
+            metric = gpusim.DTW(band) if epsilon is None else gpusim.LCSS(epsilon, band)
+            found = gpusim.pairwise(series[:9], series[:40, :50], metric, normalize=normalize, device=device)
+            assert math.isclose(found[2, 3], oracle.elastic(series[2], series[3, :50], band, epsilon, normalize))
         for features in "dft", "scan":
             index = gpusim.Index(placed(series, device), normalize, features=features)
             oracle.check_search(index, series[:20], series, 5, device=device)
@@ -103,6 +108,9 @@ def gpu_peers():
 
 
 def timings(device):
+    for case in pairs.CASES[:4]:
+        row = pairs.compare(case._replace(count=4 * case.count), device, with_peers=False)
+        print(_ROW + json.dumps(["pairwise", row]), flush=True)
     peers = gpu_peers()
     long = [case._replace(n=2**20) for case in workloads.HEADLINE if case.data in ("EEG", "random walk", "white noise")]
     for section, cases in ("headline", workloads.HEADLINE), ("long", long):

@@ -8,6 +8,7 @@ import numpy as np
 
 from .layout import Array, Best, Cores, Grid, Levels, Windows
 from .lists import Encoded, Found, Lists, Rows, Search
+from .pairs import Collection, Corridor, Envelope, Envelopes, Means, Measure, SlidingMeans
 
 
 class Backend(Protocol):
@@ -78,3 +79,33 @@ class Backend(Protocol):
 
     def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
         """Offer `found` every series that is under a query's bar. Yields when it can stop."""
+
+    def collect(self, rows: Rows, positions: np.ndarray, origin: np.ndarray, scale: float) -> tuple[Array, np.ndarray]:
+        """(x - origin[channel]) * scale in float32 for these series x, normalised if the rows are, and their starts."""
+
+    def matrix_totals(
+        self, measure: Measure, rows: Collection, columns: Collection, row_span: range, span: range,
+        longest: tuple[int, int],
+    ) -> Array:  # fmt: skip
+        """The total of each row with each column, none of which is over `longest`. EUCLIDEAN sums the squares."""
+
+    def listed_totals(
+        self, measure: Measure, rows: Collection, columns: Collection, pairs: Array, longest: tuple[int, int]
+    ) -> Array:
+        """The same for a list, in which rows of one length should be adjacent."""
+
+    def envelope(self, series: Collection, least: int, most: int, length: int) -> Envelope:
+        """For each i below `length`, the extremes of the samples from i + least to i + most, which holds i."""
+
+    def bound_totals(
+        self, bound: int, epsilon: float, rows: Collection, columns: Collection, envelopes: Envelopes, pairs: Array
+    ) -> Array: ...
+
+    def screen_means(self, means: Means | SlidingMeans, corridor: Corridor, limits: Array) -> Array:
+        """The (query, series), in that order, whose squared gaps from the corridor sum to at most the query's limit."""
+
+    def keep(self, pairs: Array, totals: Array, limits: Array) -> Array:
+        """The pairs whose total is at most their row's limit. It may overwrite `pairs`."""
+
+    def renumber(self, pairs: Array, columns: int) -> np.ndarray:
+        """Number the columns that are in use from 0, in place, and return their old numbers."""

@@ -7,6 +7,7 @@ import math
 
 from .layout import SETTLED, Array
 from .rounding import (
+    FARTHEST_LEVEL,
     LARGEST_CORE,
     SMALLEST_CORE,
     TILT,
@@ -14,6 +15,8 @@ from .rounding import (
     TRUST_RAW,
     UNDERFLOW,
 )
+
+INDEX = 2**62 - 1  # masking with it tells the compiler that an index is not negative
 
 
 def moments(item: int, x: Array, stride: int, inverse: Array, offset: Array, norm: Array) -> None:
@@ -176,3 +179,83 @@ def raw_scores(
     shift = (x[i] - query_first) + (offset[i] - query_offset)
     value = squares - 2 * query_norm * dot[i] + length * shift * shift
     score[i] = value if 2 * query_norm * dot_error + error * squares <= TRUST_RAW * value else -1.0
+
+
+def segment_ranges(
+    item: int, values: Array, starts: Array, lengths: Array, channels: int, size: int, out_starts: Array, out: Array
+) -> None:
+    """The least of each segment of one channel of a series, then the greatest. The last takes what is left over."""
+    number, c = item // channels, item % channels
+    length = lengths[number]
+    count = length // size
+    first, place = starts[number] + c * length, out_starts[number] + 2 * c * count
+    for segment in range(count):
+        low = high = values[first + segment * size]
+        for i in range(segment * size + 1, length if segment == count - 1 else segment * size + size):
+            value = values[first + i]
+            low, high = (value if value < low else low), (value if value > high else high)
+        out[place + segment], out[place + count + segment] = low, high
+
+
+def segment_means(item: int, values: Array, starts: Array, channels: int, length: int, size: int, out: Array) -> None:
+    """Of each whole segment of one channel of a series."""
+    count, first = length // size, starts[item // channels] + item % channels * length
+    for segment in range(count):
+        total = 0.0
+        for i in range(size):
+            total += values[first + segment * size + i]
+        out[item * count + segment] = total / size
+
+
+def rough_moments(item: int, x: Array, length: int, offset: Array, variance: Array) -> None:
+    """Like `moments`, several times as fast, with a relative error of 4 length² roundings; NaN for a gap.
+
+    Sums are of differences from the pivot, whose squares add up to at most length + 1 times the centred ones.
+    A variance is 0 only for a flat window. A window that is too faint or too large to be squared gets a negative one.
+    """
+    base = item * length
+    count, pivot, part = min(length, len(offset) - base), x[base + length - 1], x[base:]
+    offsets, variances = offset[base:], variance[base:]
+    total = squares = 0.0
+    for t in range(length - 1, -1, -1):
+        value = part[t & INDEX] - pivot
+        total, squares = total + value, squares + (value * value + (UNDERFLOW if value != 0 else 0.0))
+        if t < count:
+            offsets[t & INDEX], variances[t & INDEX] = total, squares
+    total = squares = 0.0
+    for t in range(1, count):
+        value = part[(length - 1 + t) & INDEX] - pivot
+        total, squares = total + value, squares + (value * value + (UNDERFLOW if value != 0 else 0.0))
+        offsets[t & INDEX] += total
+        variances[t & INDEX] += squares
+    share = 1 / length
+    for t in range(count):
+        mean, squares = offsets[t] * share, variances[t]
+        offsets[t] = mean - (part[t] - pivot)
+        variances[t] = -1.0 if 0 < squares < 2.0**-900 or squares > 2.0**1000 else squares * share - mean * mean
+
+
+def window_terms(i: int, x: Array, offset: Array, gain: Array, size: int, level: Array, sum_gain: Array) -> None:
+    """Turn a window's variance, which is in `gain`, into the terms that normalise its samples and its sums."""
+    mean, factor = x[i] + offset[i], 0.0 if gain[i] == 0 else 1 / math.sqrt(abs(gain[i]))
+    gain[i], level[i] = factor, mean * size
+    sum_gain[i] = -1.0 if abs(mean) * factor > FARTHEST_LEVEL else factor / size
+
+
+def window_values(
+    item: int, x: Array, offset: Array, gain: Array, starts: Array, length: int, step: int, place: int, out: Array
+) -> None:
+    """One channel of a window, normalised."""
+    start = starts[item]
+    part, own = x[start:], out[place + item * step :]
+    first, shift, factor = x[start], offset[start], gain[start]
+    for i in range(length):
+        own[i] = (part[i] - first - shift) * factor
+
+
+def raw_window_values(
+    item: int, x: Array, origin: float, scale: float, starts: Array, length: int, step: int, place: int, out: Array
+) -> None:
+    part, own = x[starts[item] :], out[place + item * step :]
+    for i in range(length):
+        own[i] = (part[i] - origin) * scale

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .layout import Array
+from .ragged import Ragged
 
 BLOCK = 64
 GROUP = 16  # rows of numbers are padded with zeros to a multiple of this, and so are stages
@@ -41,15 +42,24 @@ class Rows(NamedTuple):
     length: int
     normalize: bool
     checksums: np.ndarray  # uint32 for each series; empty where nothing but gpusim can change the data
+    starts: np.ndarray  # `Ragged.starts` where lengths differ, and then `length` is the longest; or else empty
 
     @classmethod
     def of(cls, values: Array, normalize: bool, checksums: np.ndarray | None = None) -> "Rows":
-        """From a contiguous array of shape (series, length) or (series, channels, length)."""
-        data = values.reshape(-1).view(np.uint8)
-        checksums = read_only(np.empty(0, np.uint32) if checksums is None else checksums)
-        channels = values.shape[1] if values.ndim == 3 else 1
+        """From a `Ragged`, or a contiguous array of shape (series, length) or (series, channels, length)."""
+        channels = values.shape[1] if len(values.shape) == 3 else 1
+        if isinstance(values, Ragged):
+            data, length, starts = values.flat.view(np.uint8), values.longest, read_only(values.starts)
+        else:
+            data, length, starts = values.reshape(-1).view(np.uint8), values.shape[-1], _NO_STARTS
+        checksums = _NO_CHECKSUMS if checksums is None else read_only(checksums)
         data = read_only(data) if isinstance(data, np.ndarray) else data
-        return cls(data, STORED_TYPES.index(values.dtype), channels, values.shape[-1], normalize, checksums)
+        return cls(data, STORED_TYPES.index(values.dtype), channels, length, normalize, checksums, starts)
+
+    def lengths(self, positions: np.ndarray) -> np.ndarray:
+        if len(self.starts):
+            return self.starts[positions + 1] - self.starts[positions]
+        return np.full(len(positions), self.length)
 
     @property
     def width(self) -> int:
@@ -69,6 +79,9 @@ def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view(np.ndarray)
     view.flags.writeable = False
     return view
+
+
+_NO_CHECKSUMS, _NO_STARTS = read_only(np.empty(0, np.uint32)), read_only(np.empty(0, np.int64))
 
 
 class Lists(NamedTuple):

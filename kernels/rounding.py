@@ -58,3 +58,15 @@ TINY, RESCUE = 2.0**-400, 2.0**600
 def feature_error(width: int, features: int, unit: float) -> float:
     """Bound the error of a vector of features, relative to the norm of the series. Sums may run in any order."""
     return 1.1 * (width + 4) * math.sqrt(features) * unit
+
+
+# Elastic measures. A *rough* value is a float32 copy of a sample, in units of a typical one.
+FARTHEST_LEVEL = 2.0**23  # beyond so many units from 0, a window's float64 segment sums may be less exact than it
+
+
+def path_errors(terms: int, unit: float) -> tuple[float, float]:
+    """Two errors of the root of a sum of squared differences: relative to itself, and to the largest value.
+
+    The first is from summing. The second allows each difference to have erred by 8 units of that value.
+    """
+    return 1.1 * (terms + 16) * unit, 8 * math.sqrt(terms) * unit

@@ -144,3 +144,68 @@ def check_search(index, queries, archive, k, **options):
     distances, ids = index.search(queries, k, **options)
     assert ids.shape == (len(truth), k)
     check_neighbors(distances, ids, truth, atol=1e-12 * index.normalize)
+
+
+def elastic(x, y, band, epsilon=None, normalize=True):
+    """DTW or, given an epsilon, LCSS. `band` is in samples, or None."""
+    return _elastic_stack(np.atleast_2d(x), np.atleast_2d(y)[None], band, epsilon, normalize)[0]
+
+
+def _elastic_stack(x, stack, band, epsilon, normalize):
+    """From one series to each of a stack of one shape."""
+    x, stack = (
+        standardized(x, normalize),
+        standardized(stack.reshape(-1, stack.shape[2]), normalize).reshape(stack.shape),
+    )
+    apart = x.T[:, None, None] - stack.transpose(2, 0, 1)  # (i, j, series, channel)
+    apart = apart if len(apart) >= apart.shape[1] else apart.swapaxes(0, 1)
+    (n, m, count, _), gaps = apart.shape, np.isnan(apart).any(axis=(0, 1, 3))
+    apart[:, :, gaps] = 0
+    lag = np.subtract.outer(np.arange(n), np.arange(m))
+    allowed = np.ones((n, m), bool) if band is None else (-band <= lag) & (lag <= band + n - m)
+    if epsilon is not None:
+        matches, table = allowed[..., None] & (abs(apart) <= epsilon).all(axis=3), np.zeros((n + 1, m + 1, count))
+        for i in range(n):
+            longest = np.where(matches[i], table[i, :-1] + 1, table[i, 1:])
+            table[i + 1, 1:] = np.maximum.accumulate(longest)
+        return np.where(gaps, np.inf, 1 - table[n, m] / m)
+    peaks = abs(apart).max(axis=(0, 1, 3))
+    costs = np.square(apart / np.where(peaks > 0, peaks, 1)[:, None]).sum(axis=3)
+    table = np.full((n + 1, m + 1, count), np.inf)
+    table[0, 0] = 0
+    for i, j in zip(*np.nonzero(allowed), strict=True):
+        table[i + 1, j + 1] = costs[i, j] + np.minimum(np.minimum(table[i, j], table[i, j + 1]), table[i + 1, j])
+    return np.where(gaps, np.inf, peaks * np.sqrt(table[n, m]))
+
+
+def band_in_samples(metric, longer):
+    band = getattr(metric, "band", 0)
+    return int(band[:-1]) * longer // 100 if isinstance(band, str) else band
+
+
+def elastic_matrix(X, Y, metric, normalize=True):
+    """For any object with a `band` or an `epsilon`; one with neither is Euclidean."""
+    X, Y = ([np.atleast_2d(series) for series in side] for side in (X, Y))
+    out, lengths, epsilon = (
+        np.empty((len(X), len(Y))),
+        np.array([y.shape[1] for y in Y]),
+        getattr(metric, "epsilon", None),
+    )
+    for length in np.unique(lengths):
+        places = np.flatnonzero(lengths == length)
+        stack = np.array([Y[place] for place in places])
+        for row, x in zip(out, X, strict=True):
+            row[places] = _elastic_stack(x, stack, band_in_samples(metric, max(length, x.shape[1])), epsilon, normalize)
+    return out
+
+
+def check_matches(distances, starts, truth, m, k=None, radius=np.inf, atol=1e-12, rtol=1e-8):
+    """`truth` has every window's distance. Each match must be a best one among the windows that are still free."""
+    free, count = np.where(truth <= radius, truth, np.inf), np.count_nonzero(starts >= 0)
+    assert (starts[count:] == -1).all() and np.isposinf(distances[count:]).all() and k in (None, len(starts))
+    np.testing.assert_allclose(distances[:count], truth[starts[:count]], rtol=1e-11, atol=min(atol, 1e-12))
+    assert (np.diff(distances[:count]) >= 0).all()
+    for start in starts[:count]:
+        assert np.isfinite(free[start]) and free[start] <= free.min() * (1 + rtol) + atol, (start, free.argmin())
+        free[max(start - m + 1, 0) : start + m] = np.inf
+    assert count == k or np.isinf(free).all(), f"{free.argmin()} was missed"

@@ -83,3 +83,8 @@ ARCHIVES = {
 
 def archive(kind, n, m, seed=0):
     return ARCHIVES[kind](np.random.default_rng(seed), n, m)
+
+
+def ragged(random, count, channels, lengths):
+    """Walks of shape (channels, length), with lengths drawn from a half-open range."""
+    return [_walks(random, channels, random.integers(*lengths)) for _ in range(count)]

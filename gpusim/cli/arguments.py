@@ -32,6 +32,7 @@ def make_parser() -> ArgumentParser:
         "--radius", type=float, help="how near an occurrence must be (default: twice the pair's distance)"
     )
     _finding(_add(commands, "discords", "findings", "find the most unusual stretches of a recording"))
+    _matching(_add(commands, "find", "find", "find the best matches of a pattern inside recordings"))
     _indexing(_add(commands, "index", "index", "build or change a saved index of an archive of series"))
     _searching(_add(commands, "search", "search", "find each query's nearest series in an archive"))
     _add(commands, "doctor", "doctor", "show what was found on this machine, and how to fix what was not")
@@ -57,6 +58,31 @@ def _running(command: ArgumentParser, device: bool = True) -> ArgumentParser:
 def _normalizing(command: ArgumentParser, default: bool | None = True) -> None:
     summary = "compare shapes, whatever their level and size (default: yes)"
     command.add_argument("--normalize", action=BooleanOptionalAction, default=default, help=summary)
+
+
+def _measuring(command: ArgumentParser) -> None:
+    group = command.add_argument_group("how to measure")
+    group.add_argument("--metric", type=str.lower, choices=["euclidean", "dtw", "lcss"], default="euclidean")
+    group.add_argument(
+        "--band", help="how far DTW or LCSS may warp: samples, a share such as 10%%, or none (the default)"
+    )
+    group.add_argument("--epsilon", type=float, help="for LCSS: samples match when they differ by at most this")
+
+
+def _matching(command: _Parser) -> None:
+    command.intermixed = True
+    command.add_argument("query", type=Path, help="the pattern, as a recording; or a .npy file with one in each row")
+    command.add_argument(
+        "files", type=Path, nargs="+", metavar="file", help="a .npy file, or a CSV file with time down the rows"
+    )
+    summary = "name of a column, or its position from 0; repeat it for several channels"
+    command.add_argument("-c", "--column", action="append", help=summary)
+    command.add_argument("-k", type=int, help="matches for each query (default: 10, or all within --radius)")
+    command.add_argument("--radius", type=float, help="the largest distance of a match")
+    _normalizing(command)
+    command.add_argument("--json", action="store_true", help="print a JSON list of rows")
+    _measuring(command)
+    _running(command)
 
 
 def _finding(command: ArgumentParser) -> ArgumentParser:
@@ -85,6 +111,7 @@ def _indexing(command: ArgumentParser) -> None:
         action.add_argument("files", type=Path, nargs="+", metavar="file", help=shapes)
         action.add_argument("--names", type=Path, metavar="FILE", help="a text file with a line for each series")
     _normalizing(build)
+    build.add_argument("--any-length", action="store_true", help="take unequal lengths, and strip trailing NaN")
     build.add_argument("--features", default="auto", help="auto (the default), dft, paa, wavelet, pca or scan")
     build.add_argument("--feature-count", type=int, metavar="N", help="features to keep (default: planned)")
     remove.add_argument("ids", type=int, nargs="+", metavar="id")
@@ -106,4 +133,5 @@ def _searching(command: _Parser) -> None:
     output = command.add_mutually_exclusive_group()
     output.add_argument("--explain", action="store_true", help="print the plan and what each stage removed instead")
     output.add_argument("--json", action="store_true", help="print a JSON list of rows")
+    _measuring(command)
     _running(command)

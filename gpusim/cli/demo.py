@@ -6,7 +6,7 @@ from argparse import Namespace
 import numpy as np
 
 from .. import Index, matrix_profile
-from . import findings, search
+from . import findings, rows
 
 SAMPLES, WINDOW = 100_000, 200
 MOTIF_STARTS, ANOMALY_START = (12_000, 47_000, 81_000), 64_000
@@ -45,7 +45,7 @@ def _search_an_archive(device: str) -> None:
     distances, ids = index.search(queries, k=3)
     seconds = time.perf_counter() - started
     first = {"query": np.zeros(3, int), "id": ids[0], "distance": distances[0]}
-    print(f"\nNearest series\n{''.join(search.as_text(first))}")
+    print(f"\nNearest series\n{''.join(rows.as_text(first))}")
     print(f"Exact search in {seconds:.3f} s; {np.sum(ids[:, 0] == sources):,} queries found their source first")
 
 

@@ -3,21 +3,19 @@
 import json
 import sys
 from argparse import Namespace
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from .. import discords, motifs
-from ..io.read import read_series
+from .given import read_recording
 
 _OCCURRENCES_SHOWN = 6
 
 
 def run(options: Namespace) -> None:
-    x = _read(options.file, options.column)
+    x = read_recording(options.file, options.column)
     shared = {name: getattr(options, name) for name in ("k", "normalize", "exclusion", "include_flat", "device")}
-    shared["other"] = options.other and _read(options.other, options.column)
+    shared["other"] = options.other and read_recording(options.other, options.column)
     if options.command == "motifs":
         table = motifs(x, options.window, radius=options.radius, **shared)
     else:
@@ -40,14 +38,3 @@ def as_text(table: pd.DataFrame) -> str:
 def _shorten(starts: list[int]) -> str:
     shown = " ".join(map(str, starts[:_OCCURRENCES_SHOWN]))
     return shown if len(starts) <= _OCCURRENCES_SHOWN else f"{shown} ... ({len(starts):,} in all)"
-
-
-def _read(path: Path, column: str | None) -> np.ndarray:
-    series = read_series(path, column)
-    if len(missing := np.flatnonzero(~np.isfinite(series))):
-        print(
-            f"gpusim: {path} has {len(missing):,} empty or missing values, the first at sample {missing[0]}; "
-            "windows that hold one are left out",
-            file=sys.stderr,
-        )
-    return series

@@ -10,7 +10,7 @@ from ..errors import InputError
 
 def run(options: Namespace) -> None:
     if options.action == "build":
-        chosen = {name: getattr(options, name) for name in ("features", "feature_count")}
+        chosen = {name: getattr(options, name) for name in ("features", "feature_count", "any_length")}
         index = Index(options.files, options.normalize, options.index, names=_read_names(options.names), **chosen)
         index.explain()
         return

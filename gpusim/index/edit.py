@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from fractions import Fraction
 from itertools import chain, groupby
 from typing import Any
 
@@ -11,13 +12,15 @@ import numpy as np
 from ..errors import InputError
 from ..inputs import gpu_of
 from ..kernels.layout import Array
-from ..kernels.lists import padded
+from ..kernels.lists import Rows, padded
+from ..kernels.ragged import Ragged
+from ..metrics.packed import Packed
+from ..runtime.arrays import as_array, as_ragged, stored_type
 from ..runtime.devices import home_of
 from ..runtime.settings import current
 from . import sources
 from .build import WORK_BYTES, build_features
 from .memory import MemoryStore
-from .sources import Shape
 from .state import EUCLIDEAN, Names, Segment, State
 from .store import FolderStore
 
@@ -25,16 +28,20 @@ Store = MemoryStore | FolderStore
 
 MOST_ROWS = 2**22  # in a segment
 _ALWAYS_MERGED = 2**18  # values; so small a segment is rebuilt in a few milliseconds
+_OTHER_LENGTHS = ", and only an index that was built with any_length=True (--any-length) takes other lengths"
 
 
 def add(store: Store, state: State, source: Any, name: str, names: list[str] | None) -> tuple[State, int]:
     """The state with these series too, and how many of them have gaps."""
     if sources.is_cheap_to_look_at(source):  # so that a fault in the last file is found before any work is done
-        _count_names(names, sum(map(len, _batches(source, name, state.shape, True))))
-    batches, first_id, gaps = _batches(source, name, state.shape, store.on_host), state.next_id, 0
+        _count_names(names, sum(len(batch) for batch, _ in _batches(source, name, state, True)))
+    batches, first_id, gaps = _batches(source, name, state, store.on_host or state.any_length), state.next_id, 0
     if (first := next(batches, None)) is not None:
-        state = replace(state, shape=tuple(first.shape[1:]))
-        cut = _cut(chain([first], batches), first.shape[1:], not store.on_host)
+        any_length = state.any_length or isinstance(first[0], Ragged)
+        state = replace(
+            state, shape=state.shape or sources.series_shape(first[0], name, any_length), any_length=any_length
+        )
+        cut = _cut(_in_layout(chain([first], batches), any_length), not store.on_host)
         for (_, dtype), chunks in groupby(cut, key=lambda item: item[0]):
             segment = store.keep((chunk for _, chunk in chunks), dtype)
             ids = state.next_id + np.arange(len(segment.values))
@@ -44,16 +51,28 @@ def add(store: Store, state: State, source: Any, name: str, names: list[str] | N
             segment = replace(segment, ids=ids, names=Names.of(own_names))
             state = _append(store, replace(state, next_id=int(ids[-1]) + 1), segment)
             newest = state.segments[-1]
-            gaps += int(np.count_nonzero(newest.ids[newest.features[EUCLIDEAN].arrays["gaps"]] >= ids[0]))
+            gaps += int(np.count_nonzero(newest.ids[newest.gap_rows] >= ids[0]))
     _count_names(names, state.next_id - first_id)
     return state, gaps
 
 
-def _batches(source: Any, name: str, shape: Shape | None, on_host: bool) -> Iterator[Array]:
-    for label, array in sources.pieces(source, name, on_host):
+def _batches(source: Any, name: str, state: State, on_host: bool) -> Iterator[tuple[Array, bool]]:
+    """Each with whether it is a file."""
+    shape = state.shape
+    for label, array, is_file in sources.pieces(source, name, on_host):
         if tuple(array.shape) != (0,):
-            shape = shape or sources.series_shape(array, label)
-            yield sources.as_batch(array, label, shape)
+            shape = shape or sources.series_shape(array, label, state.any_length)
+            yield sources.as_batch(array, label, shape, _OTHER_LENGTHS), is_file
+
+
+def _in_layout(batches: Iterator[tuple[Array, bool]], any_length: bool) -> Iterator[Array]:
+    for batch, is_file in batches:
+        if any_length and not isinstance(batch, Ragged):
+            step = sources.rows_at_once(batch)
+            parts = (batch[start : start + step] for start in range(0, len(batch), step))
+            yield from (as_ragged(as_array(part, "series", True), padded=is_file) for part in parts)
+        else:
+            yield batch
 
 
 def _count_names(names: list[str] | None, series: int) -> None:
@@ -78,9 +97,8 @@ def remove(store: Store, state: State, ids: np.ndarray) -> State:
     return replace(state, segments=tuple(segments))
 
 
-def _capacity(shape: Shape, dtype: np.dtype) -> int:
+def _capacity(size: int, dtype: np.dtype) -> int:
     """Rows in a segment. Its raw series should stay in the page cache, and its features in half the budget."""
-    size = math.prod(shape)
     return max(min(MOST_ROWS, current().memory // max(size * dtype.itemsize, 2 * (_code_bytes(size) + WORK_BYTES))), 1)
 
 
@@ -89,17 +107,18 @@ def _code_bytes(size: int) -> int:
     return padded(size) + 32
 
 
-def _cut(batches: Iterator[Array], shape: Shape, borrows: bool) -> Iterator[tuple[tuple[int, np.dtype], Array]]:
+def _cut(batches: Iterator[Array], borrows: bool) -> Iterator[tuple[tuple[int, np.dtype], Array]]:
     """Chunks, each with the number of its segment and the type to keep it in. A borrowed chunk stands alone."""
-    number, room, kind, kept_as = 0, 0, None, np.dtype(np.float64)
+    number, room, kind, kept_as = 0, Fraction(0), None, np.dtype(np.float64)  # `room` is a share of the segment
     for batch in batches:
-        dtype, alone = sources.stored_type(batch.dtype), borrows and sources.is_worth_mapping(batch)
+        dtype, alone = stored_type(batch.dtype), borrows and sources.is_worth_mapping(batch)
         start = 0
         while start < len(batch):
             if room == 0 or alone or kind != (alone, _place(batch)) or not np.can_cast(dtype, kept_as):
-                number, room, kind, kept_as = number + 1, _capacity(shape, dtype), (alone, _place(batch)), dtype
-            chunk = batch[start : start + room]
-            start, room = start + len(chunk), room - len(chunk)
+                number, room, kind, kept_as = number + 1, Fraction(1), (alone, _place(batch)), dtype
+            capacity = _capacity(sources.series_size(batch), kept_as)
+            chunk = batch[start : start + math.ceil(room * capacity)]
+            start, room = start + len(chunk), max(room - Fraction(len(chunk), capacity), Fraction(0))
             yield (number, kept_as), chunk
 
 
@@ -112,8 +131,7 @@ def _append(store: Store, state: State, segment: Segment) -> State:
     """Merge with the segments before it while they are not much larger, so that each row is rewritten seldom."""
     kept, merged = list(state.segments), [segment]
     while kept and not (kept[-1].borrowed or segment.borrowed) and _place(kept[-1].values) == _place(segment.values):
-        small = kept[-1].count * segment.values[0].size <= _ALWAYS_MERGED
-        if not (small or kept[-1].count <= 2 * sum(part.count for part in merged)) or not _fit(kept[-1], *merged):
+        if _live_values(kept[-1]) > max(_ALWAYS_MERGED, 2 * _live_values(*merged)) or not _fit(kept[-1], *merged):
             break
         merged.insert(0, kept.pop())
     segment = _with_features(store, state, _merge(store, merged) if len(merged) > 1 else segment)
@@ -124,8 +142,13 @@ def _common_type(segments: Iterable[Segment]) -> np.dtype:
     return np.result_type(*(segment.values.dtype for segment in segments))
 
 
+def _live_values(*segments: Segment) -> int:
+    return sum(part.count * sources.series_size(part.values) for part in segments)
+
+
 def _fit(*segments: Segment) -> bool:
-    return sum(part.count for part in segments) <= _capacity(segments[0].values.shape[1:], _common_type(segments))
+    count = sum(part.count for part in segments)
+    return count <= _capacity(_live_values(*segments) // count, _common_type(segments))
 
 
 def _merge(store: Store, segments: list[Segment]) -> Segment:
@@ -134,7 +157,7 @@ def _merge(store: Store, segments: list[Segment]) -> Segment:
     def chunks() -> Iterator[Array]:
         for segment in segments:
             backend, live = home_of(segment.values), segment.live_rows()
-            step = sources.rows_at_once(segment.values.shape[1:])
+            step = sources.rows_at_once(segment.values)
             for start in range(0, len(live), step):
                 segment.check_rows(rows := live[start : start + step])  # or damage would get a new checksum
                 with backend.stream():
@@ -152,6 +175,15 @@ def _with_features(store: Store, state: State, segment: Segment) -> Segment:
     """They are computed where the series are."""
     backend = home_of(segment.values)
     rows = segment.rows(state.normalize, backend.name)
+    if state.any_length:
+        return replace(segment, ragged_gaps=_find_gaps(segment, rows))
     held_bytes = store.held_bytes
     store.make_room(len(segment.ids) * _code_bytes(rows.width))
     return replace(segment, features={EUCLIDEAN: build_features(backend, rows, segment.ids, state.choice, held_bytes)})
+
+
+def _find_gaps(segment: Segment, rows: Rows) -> np.ndarray:
+    parts = np.array_split(np.arange(len(segment.ids)), -(-len(segment.ids) // sources.rows_at_once(segment.values)))
+    return np.concatenate(
+        [part[np.isnan(Packed.of(rows, part, "series {}", segment.ids[part]).sizes)] for part in parts]
+    )

@@ -93,7 +93,7 @@ class Folder:
         return manifest
 
     @contextmanager
-    def writing(self, new: bool) -> Iterator[None]:
+    def writing(self, new: bool, wait: bool = True) -> Iterator[None]:
         """Wait to be the only writer. However it ends, files that the manifest does not name are deleted."""
         from filelock import FileLock
 
@@ -103,7 +103,7 @@ class Folder:
                 self.path.mkdir(parents=True, exist_ok=True)
             else:
                 self.read_manifest()  # or else the lock would be made in a folder that is not ours
-            with FileLock(self.path / LOCK):
+            with FileLock(self.path / LOCK, -1 if wait else 0):
                 if new:
                     self._require_vacant()
                     (self.path / UNFINISHED).touch()

@@ -3,35 +3,43 @@
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock, get_ident
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, StoreError
 from ..inputs import as_count, as_radius, gpu_of
+from ..kernels.backend import Backend
 from ..kernels.lists import NEAR_LISTS, Rows
+from ..kernels.ragged import ANY_LENGTH
+from ..metrics.elastic import DTW
 from ..metrics.euclidean import Euclidean
+from ..metrics.metric import EUCLIDEAN, Metric, count_cells, require_metric
+from ..runtime.arrays import as_array, readable
 from ..runtime.devices import choose_backend, gpu_number, home_of
-from ..runtime.tiles import require_memory
+from ..runtime.settings import current
 from . import edit, placement, sources
 from .explain import describe, explanation
 from .folder import Folder
+from .means import Paa, build_paa, paa_bytes
 from .memory import MemoryStore
 from .plan import Choice
-from .state import State
+from .state import Segment, State
 from .store import FolderStore
 
 if TYPE_CHECKING:
+    from .elastic import ElasticSearcher
     from .search import Searcher
 
-_EUCLIDEAN = Euclidean()
+_WORTH_SAVING = 2**20  # bytes of PAA features; fewer are made again in milliseconds
 
 
 class Index:
-    """Exact nearest-neighbour search in an archive of series of one length.
+    """Exact nearest-neighbour search in an archive of series, by Euclidean distance, DTW or LCSS.
 
     archive: an array of shape (series, length) or (series, channels, length), a memmap, a .npy file,
         a list of such files, or an iterator of chunks. Its series get the ids 0, 1, 2, ...
@@ -39,6 +47,8 @@ class Index:
     normalize: compare shapes, with each channel at mean 0 and standard deviation 1.
     path: a new folder to save the index in, with its own copy of the series.
     names: a text for each series.
+    any_length: take series of unequal lengths, as it does if the archive is a list of such, and strip the NaN that
+        pad series in files. Such an index is searched by DTW or LCSS.
     features: "auto", "dft", "paa", "wavelet", "pca" or "scan". It changes the speed, never the answers.
     feature_count: how many features to keep. By default the planner decides.
     device: where searches run unless they name another: "auto", "cpu", "cuda" or "cuda:1".
@@ -46,12 +56,14 @@ class Index:
 
     def __init__(
         self, archive: Any, normalize: bool = True, path: str | os.PathLike[str] | None = None, *,
-        names: Any = None, features: str = "auto", feature_count: int | None = None, device: str = "auto",
+        names: Any = None, features: str = "auto", feature_count: int | None = None, any_length: bool = False,
+        device: str = "auto",
     ) -> None:  # fmt: skip
         if not isinstance(normalize, bool | np.bool_):
             raise InputError(f"normalize must be True or False, not {normalize!r}; give a path as path=")
         store = MemoryStore() if path is None else _folder_store(path)
-        self._attach(store, State(bool(normalize), Choice(features, feature_count).checked()), device)
+        state = State(bool(normalize), Choice(features, feature_count).checked(), any_length=bool(any_length))
+        self._attach(store, state, device)
         self._add(archive, "archive", names)
 
     @classmethod
@@ -74,16 +86,18 @@ class Index:
         return state
 
     @contextmanager
-    def _editing(self) -> Iterator[State]:
+    def _editing(self, wait: bool = True) -> Iterator[State]:
         if self._editor == get_ident():
             raise InputError("an index cannot be changed by the iterator that it is adding")
-        with self._lock:
+        if not self._lock.acquire(wait):
+            raise StoreError("the index is being changed")
+        try:
             self._editor = get_ident()
-            try:
-                with self._store.editing(self._state) as state:
-                    yield state
-            finally:
-                self._editor = None
+            with self._store.editing(self._state, wait) as state:
+                yield state
+        finally:
+            self._editor = None
+            self._lock.release()
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._store, None if self.path else self._state, self.device
@@ -91,8 +105,9 @@ class Index:
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
         store, state, device = saved
         for segment in state.segments if state else ():
-            with (backend := home_of(segment.values)).stream():
-                backend.adopt(segment.values)  # waits for its copy
+            if gpu_of(segment.values) is not None:
+                with (backend := home_of(segment.values)).stream():
+                    backend.adopt(segment.values)  # waits for its copy
         self._attach(store, state or store.load(), device)
 
     def __len__(self) -> int:
@@ -110,10 +125,10 @@ class Index:
         return self._state.normalize
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        """(series, length) or (series, channels, length)."""
+    def shape(self) -> tuple[Any, ...]:
+        """(series, length) or (series, channels, length). The length is None in an index of any length."""
         state = self._state
-        return state.count, *(state.shape or ())
+        return state.count, *(size or None for size in state.shape or ())
 
     @property
     def ids(self) -> np.ndarray:
@@ -136,15 +151,21 @@ class Index:
         names[given] = found
         return names[0] if sources.is_one_id(ids) else names
 
-    def series(self, ids: Any) -> np.ndarray:
-        """The values that were added under an id or an array of ids, as float64. NaN for -1."""
+    def series(self, ids: Any) -> Any:
+        """The values that were added under an id or an array of ids, as float64. NaN for -1.
+
+        In an index of any length, many ids give an array of objects, with None for -1.
+        """
         numbers, state = sources.as_ids(ids), self._state
-        values = np.full((numbers.size, *(state.shape or ())), np.nan)
+        values = (
+            np.full(numbers.size, None) if state.any_length else np.full((numbers.size, *(state.shape or ())), np.nan)
+        )
         given = np.flatnonzero(numbers != -1)
         for segment, held, rows in state.locate(numbers.ravel()[given]):
-            segment.check_rows(rows)
-            with (backend := home_of(segment.values)).stream():
-                values[given[held]] = backend.download(segment.values[backend.upload(rows)])
+            taken = segment.take(rows)
+            if state.any_length:
+                taken = np.fromiter((taken.series(n).astype(float) for n in range(len(rows))), object, len(rows))
+            values[given[held]] = taken
         return values[0] if sources.is_one_id(ids) else values.reshape(numbers.shape + values.shape[1:])
 
     def add(self, series: Any, names: Any = None) -> np.ndarray:
@@ -158,7 +179,11 @@ class Index:
             self._latest = self._store.commit(after)
         if gaps:
             count = after.next_id - before.next_id
-            warnings.warn(f"{gaps:,} of {count:,} series hold NaN or inf, and will never be neighbours", stacklevel=3)
+            hint = "; if NaN pads shorter series, build with any_length=True (--any-length)" * sources.names_files(
+                source
+            )
+            message = f"{gaps:,} of {count:,} series hold NaN or inf, and will never be neighbours"
+            warnings.warn(message + hint * (not after.any_length), stacklevel=3)
         return np.arange(before.next_id, after.next_id)
 
     def remove(self, ids: Any) -> None:
@@ -174,14 +199,15 @@ class Index:
             segment.check_rows(np.arange(len(segment.ids)))
 
     def search(
-        self, queries: Any = None, k: int = 10, metric: Euclidean = _EUCLIDEAN, *,
+        self, queries: Any = None, k: int = 10, metric: Metric = EUCLIDEAN, *,
         approximate: bool | int = False, device: str | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
         """The distances and ids of each query's k nearest series, nearest first; inf and -1 where there are too few.
 
         queries: one series or many. With none, each series of the index is a query, in the order of `ids`,
-            and is left out of its own neighbours.
+            and is left out of its own neighbours. Under DTW and LCSS they may have any lengths.
         approximate: True, or a number of lists, searches only the lists nearest to a query, and may miss neighbours.
+            It is for Euclidean distance.
         """
         k = as_count(k, "k", 1)
         searcher, single = self._searcher(queries, metric, approximate, device)
@@ -189,7 +215,7 @@ class Index:
         return (distances[0], ids[0]) if single else (distances, ids)
 
     def range_search(
-        self, queries: Any, radius: float, metric: Euclidean = _EUCLIDEAN, *, device: str | None = None
+        self, queries: Any, radius: float, metric: Metric = EUCLIDEAN, *, device: str | None = None
     ) -> tuple[Any, Any]:
         """The distances and ids of all series at most `radius` away, nearest first: an array of each for each query.
 
@@ -202,7 +228,7 @@ class Index:
         return (distances[0], ids[0]) if single else (distances, ids)
 
     def explain(
-        self, queries: Any = None, k: int = 10, metric: Euclidean = _EUCLIDEAN, *, radius: float | None = None,
+        self, queries: Any = None, k: int = 10, metric: Metric = EUCLIDEAN, *, radius: float | None = None,
         approximate: bool | int = False, device: str | None = None, file: TextIO | None = None,
     ) -> None:  # fmt: skip
         """Print the plan, its reason and its memory. With queries, search and print what each stage removed."""
@@ -217,45 +243,83 @@ class Index:
         print(f"\nQueries: {searcher.count:,}, with {wanted}, on {searcher.backend.name}", file=file)
 
     def _searcher(
-        self, queries: Any, metric: Euclidean, approximate: bool | int, device: str | None
-    ) -> tuple["Searcher", bool]:
+        self, queries: Any, metric: Metric, approximate: bool | int, device: str | None
+    ) -> tuple["Searcher | ElasticSearcher", bool]:
         """And whether the queries are a single series."""
-        from .search import Batch, Searcher  # which loads numba
+        from .elastic import ElasticSearcher  # which loads numba
+        from .search import Batch, Searcher
 
         state, device, single = self._state, self.device if device is None else device, False
-        if not isinstance(metric, Euclidean):
-            raise InputError(f"metric must be gpusim.Euclidean(), not {metric!r}")
-        if isinstance(approximate, bool | np.bool_):
-            near_lists = NEAR_LISTS if approximate else None
-        else:
-            near_lists = as_count(approximate, "approximate, if it is not True or False,", 1)
-
+        near_lists, elastic = _near_lists(state, metric, approximate), not isinstance(metric, Euclidean)
+        longest = max((segment.longest for segment in state.segments), default=1)
+        weight = max(count_cells(metric, longest, longest) / 256, 1) if elastic else 1  # against a Euclidean pair
         if queries is None:
-            backend = placement.choose(state, device, state.count, None)
-            batches = [Batch(s.rows(state.normalize, backend.name), s.live_rows(), s) for s in state.segments]
+            backend = placement.choose(state, device, weight * state.count, None)
+            if isinstance(metric, DTW):
+                state = self._with_paa(state, backend)
+            home = "cpu" if elastic else backend.name
+            batches = [Batch(s.rows(state.normalize, home), s.live_rows(), s) for s in state.segments]
         else:
-            array = sources.as_array(queries, "queries", on_host=device == "cpu")
-            shape = state.shape or sources.series_shape(array[None] if array.ndim == 1 else array, "queries")
-            single, array = tuple(array.shape) == shape, sources.as_batch(array, "queries", shape)
-            backend = placement.choose(state, device, len(array), gpu_of(array))
+            array = as_array(queries, "queries", on_host=device == "cpu" or elastic)
+            shape = state.shape or sources.series_shape(
+                array[None] if len(array.shape) == 1 else array, "queries", False
+            )
+            single = len(array.shape) == len(shape) and len(array) > 0
+            array = sources.as_batch(array, "queries", (*shape[:-1], ANY_LENGTH) if elastic else shape)
+            backend = placement.choose(state, device, weight * len(array), gpu_of(queries))
             if home_of(array).name not in ("cpu", backend.name):
-                array = sources.as_array(array, "queries", on_host=True)
-            batches = [Batch(Rows.of(_readable(array), state.normalize), np.arange(len(array)))]
+                array = as_array(array, "queries", on_host=True)
+            if isinstance(metric, DTW):
+                state = self._with_paa(state, backend)
+            batches = [Batch(Rows.of(readable(array), state.normalize), np.arange(len(array)))] if len(array) else []
         parts = placement.place(state, backend)
-        placement.expect_reads(state, of_everything=queries is None)
-        return Searcher(backend, state, parts, batches, near_lists), single
+        placement.expect_reads(state, of_everything=queries is None or elastic)
+        if isinstance(metric, Euclidean):
+            return Searcher(backend, state, parts, batches, near_lists), single
+        return ElasticSearcher(backend, state, parts, batches, metric), single
+
+    def _with_paa(self, state: State, backend: Backend) -> State:
+        """Give each segment its PAA features, unless they can neither be saved nor be held within the budget."""
+        room = current().memory // 4 - sum(
+            s.paa.blocks.nbytes for s in state.segments if s.paa and "paa" not in s.files
+        )
+        for number, part in enumerate(placement.place(state, backend)):
+            segment, needed = part.segment, paa_bytes(part.rows, len(part.ids))
+            if segment.paa is None and 0 < needed <= room:
+                check = segment.check_rows if part.rows.on_host else lambda rows: None
+                paa = build_paa(backend, part.rows, len(part.ids), segment.frame(state.normalize), check)
+                if needed < _WORTH_SAVING or (saved := self._save_paa(state, number, paa)) is None:
+                    segment.derived["paa"], room = paa, room - needed
+                else:
+                    state = saved
+        return state
+
+    def _save_paa(self, state: State, number: int, paa: Paa) -> State | None:
+        """A search neither waits for a writer, nor fails where it cannot write, nor moves on to a later state."""
+        if isinstance(self._store, FolderStore) and self._editor != get_ident():
+            with suppress(StoreError), self._editing(wait=False) as latest:
+                if latest is state:
+                    segments: list[Segment] = list(state.segments)
+                    segments[number] = self._store.save_paa(segments[number], paa)
+                    self._latest = self._store.commit(replace(state, segments=tuple(segments)))
+                    return self._latest
+        return None
+
+
+def _near_lists(state: State, metric: Metric, approximate: bool | int) -> int | None:
+    require_metric(metric)
+    if isinstance(metric, Euclidean) and state.any_length:
+        raise InputError("the index holds series of any length, so search it with the metric DTW or LCSS")
+    if isinstance(approximate, bool | np.bool_):
+        near_lists = NEAR_LISTS if approximate else None
+    else:
+        near_lists = as_count(approximate, "approximate, if it is not True or False,", 1)
+    if near_lists and not isinstance(metric, Euclidean):
+        raise InputError("approximate applies to Euclidean distance; a search by DTW or LCSS is always exact")
+    return near_lists
 
 
 def _folder_store(path: str | os.PathLike[str]) -> FolderStore:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise InputError(f"path must name a folder, not {path!r}")
     return FolderStore(Folder(Path(os.path.expanduser(path)).absolute()))
-
-
-def _readable(array: Any) -> Any:
-    """As kernels read it."""
-    dtype = sources.stored_type(array.dtype)
-    if gpu_of(array) is not None or (array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned):
-        return array
-    require_memory(array.size * dtype.itemsize, "search with fewer queries at a time")
-    return np.array(array, dtype, order="C")

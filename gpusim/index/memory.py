@@ -13,6 +13,7 @@ from ..inputs import gpu_of
 from ..kernels.backend import Backend
 from ..kernels.layout import Array
 from ..kernels.lists import Rows
+from ..kernels.ragged import Ragged
 from ..runtime.devices import cpu_backend, home_of
 from ..runtime.tiles import Job, ranges, require_memory, run
 from .mapped import Mapped
@@ -27,7 +28,7 @@ class MemoryStore:
     on_host = False  # series that arrive on a GPU stay there
     held_bytes: int = 0  # taken by the edit that is under way
 
-    def editing(self, state: State) -> AbstractContextManager[State]:
+    def editing(self, state: State, wait: bool = True) -> AbstractContextManager[State]:
         self.held_bytes = 0
         return nullcontext(state)
 
@@ -39,12 +40,15 @@ class MemoryStore:
         if gpu_of(first) is not None:
             return Segment(_join_on_gpu(home_of(first), chain([first], chunks), dtype))
 
-        copies = []
+        copies: list[Array] = []
         for chunk in chain([first], chunks):
             self._take(chunk.size * dtype.itemsize)
-            copies.append(_copy(chunk, dtype))
+            copies.append(Ragged.join([chunk], dtype) if isinstance(chunk, Ragged) else _copy(chunk, dtype))
         if len(copies) == 1:
             return Segment(copies[0])
+        if isinstance(first, Ragged):
+            self._take(sum(copy.nbytes for copy in copies))
+            return Segment(Ragged.join(copies, dtype))
         # Pages are only taken when written, and each copy is freed in turn.
         values, stop = np.empty((sum(map(len, copies)), *first.shape[1:]), dtype), None
         while copies:
@@ -90,7 +94,7 @@ def _fill(label: str, out: np.ndarray, values: np.ndarray, change: Callable[[np.
     def compute(backend: Backend, tile: range, stop: Event) -> None:
         out[tile.start : tile.stop] = change(values[tile.start : tile.stop])
 
-    step = rows_at_once(values.shape[1:])
+    step = rows_at_once(values)
     job = Job(label, ranges(len(values), step), len(values), compute, lambda tile, result: None, 0, 1)
     run(job, cpu_backend(), brief=len(values) <= step)
 

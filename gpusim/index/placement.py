@@ -31,15 +31,16 @@ class Placed(NamedTuple):
     basis: Array | None
 
 
-def choose(state: State, device: str, query_count: int, query_gpu: int | None) -> Backend:
+def choose(state: State, device: str, query_count: float, query_gpu: int | None) -> Backend:
     """With "auto", series that are on a GPU are searched there, and so is an index that was copied to it."""
     homes = [gpu_of(segment.values) for segment in state.segments]
     home = next((number for number in (*homes, query_gpu) if number is not None), None)
     if device == "auto" and home:
         device = f"cuda:{home}"
     name = f"cuda:{gpu_number(device) or 0}"
-    absent = [found for segment in state.segments if name not in (found := segment.features[EUCLIDEAN]).on_devices]
-    resident = home is not None or len(absent) < len(state.segments)
+    sets = [found for segment in state.segments for found in segment.features.values()]
+    absent = [found for found in sets if name not in found.on_devices]
+    resident = home is not None or len(absent) < len(sets)
     pairs = GPU_WORTHY_PAIRS if resident else query_count * state.count
     return choose_backend(device, pairs, held_bytes=_WORK_BYTES + sum(features.bytes for features in absent))
 
@@ -53,6 +54,8 @@ def expect_reads(state: State, of_everything: bool) -> None:
 
 
 def place(state: State, backend: Backend) -> list[Placed]:
+    if state.any_length:
+        return []
     sets = [segment.features[EUCLIDEAN] for segment in state.segments]
     with _placing:
         absent = [pair for pair in zip(state.segments, sets, strict=True) if backend.name not in pair[1].on_devices]

@@ -15,6 +15,7 @@ from ..kernels.cpu.decide import waiting_blocks
 from ..kernels.cpu.route import route
 from ..kernels.lists import DAMAGED, GROUP, NEAR_LISTS, Barred, Found, Queries, Route, Rows, Search, padded, read_only
 from ..kernels.rounding import LARGEST_VALUE, UNIT64, feature_error
+from ..metrics.cascade import radius_bar
 from ..runtime.blas import one_blas_thread
 from ..runtime.settings import current
 from ..runtime.tiles import Job, count_workers, ranges, require_memory, run
@@ -44,6 +45,15 @@ class _Tile(NamedTuple):
     bars: np.ndarray
 
 
+def filled(best: Found, room: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """A row of k distances and of k ids for each query."""
+    distances, ids = best.distances.reshape(-1, room), best.numbers.reshape(-1, room)
+    if room == k:
+        return distances, ids
+    missing = [(0, 0), (0, k - room)]
+    return np.pad(distances, missing, constant_values=np.inf), np.pad(ids, missing, constant_values=-1)
+
+
 @dataclass
 class Searcher:
     backend: Backend
@@ -69,16 +79,10 @@ class Searcher:
             heaps.merge(best, tile.first, found, tile.part.ids)
 
         self._run(best.bars, compute, merge, held_bytes, room)
-        distances, ids = best.distances.reshape(-1, room), best.numbers.reshape(-1, room)
-        if room == k:
-            return distances, ids
-        missing = [(0, 0), (0, k - room)]
-        return np.pad(distances, missing, constant_values=np.inf), np.pad(ids, missing, constant_values=-1)
+        return filled(best, room, k)
 
     def within(self, radius: float) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        # A distance that equals the radius is in, however the caller's own sum of it was rounded.
-        floor = math.sqrt(math.prod(self.state.shape or ())) if self.state.normalize else 0
-        bar = math.nextafter(radius + 1e-12 * (radius + floor), math.inf)
+        bar = radius_bar(radius, math.sqrt(math.prod(self.state.shape or ())) if self.state.normalize else 0)
         kept: list[tuple[int, Found, np.ndarray]] = []
         counts, total = np.zeros(self.count, np.int64), 0
 

@@ -12,13 +12,16 @@ import numpy as np
 from ..errors import InputError, StoreError
 from ..kernels.layout import Array
 from ..kernels.lists import Rows
+from ..kernels.ragged import Ragged
+from ..metrics.limits import Frame
 from ..runtime.devices import home_of
 from .features import FeatureSet
 from .mapped import Mapped
+from .means import Paa
 from .plan import Choice
 from .sources import Shape
 
-EUCLIDEAN = "euclidean"  # the feature set that every segment has
+EUCLIDEAN = "euclidean"  # the feature set that every segment of one length has
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Names:
 class Segment:
     """Series that were added together, or merged since. A *row* is a position in it."""
 
-    values: Array  # (rows, *shape), contiguous and of a stored type
+    values: Array  # (rows, *shape), contiguous and of a stored type; or a `Ragged`
     mapped: dict[str, Mapped] = field(default_factory=dict)  # the file of each part that is read in place
     checksums: np.ndarray | None = None  # of each row, if the values are mapped
     ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # rising
@@ -47,14 +50,39 @@ class Segment:
     removed: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # empty if no row is
     features: dict[str, FeatureSet] = field(default_factory=dict)
     files: dict[str, Any] = field(default_factory=dict)  # the manifest's entry for each part that is saved
+    ragged_gaps: np.ndarray | None = None  # the rows with gaps, which are otherwise listed with the features
+    derived: dict[str, Any] = field(default_factory=dict)  # from the values, when first needed: "frame" and "paa"
 
     @cached_property
     def count(self) -> int:
         return len(self.ids) - int(np.count_nonzero(self.removed))
 
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        ragged = isinstance(self.values, Ragged)
+        return self.values.lengths if ragged else np.broadcast_to(self.longest, len(self.values))
+
+    @property
+    def longest(self) -> int:
+        return self.values.longest if isinstance(self.values, Ragged) else self.values.shape[-1]
+
+    @property
+    def paa(self) -> Paa | None:
+        return self.derived.get("paa")
+
+    def frame(self, normalize: bool) -> Frame:
+        if "frame" not in self.derived:
+            sample = np.arange(0, len(self.ids), -(-len(self.ids) // 64))
+            self.derived["frame"] = self.paa.frame if self.paa else Frame.fit(*self.on_host(sample, normalize))
+        return self.derived["frame"]
+
+    @property
+    def gap_rows(self) -> np.ndarray:
+        return self.features[EUCLIDEAN].arrays["gaps"] if self.ragged_gaps is None else self.ragged_gaps
+
     @property
     def gaps(self) -> int:
-        rows = self.features[EUCLIDEAN].arrays["gaps"]
+        rows = self.gap_rows
         return len(rows) - int(np.count_nonzero(self.removed[rows]) if len(self.removed) else 0)
 
     def live_rows(self) -> np.ndarray:
@@ -65,6 +93,19 @@ class Segment:
         if home_of(self.values).name in ("cpu", backend_name):
             return Rows.of(self.values, normalize, self.checksums)
         return Rows.of(self._host_values, normalize)
+
+    def take(self, rows: np.ndarray) -> Array:
+        """A checked copy of some series, on the host."""
+        self.check_rows(rows)
+        with (backend := home_of(self.values)).stream():
+            return backend.download(self.values[backend.upload(rows)])
+
+    def on_host(self, rows: np.ndarray, normalize: bool) -> tuple[Rows, np.ndarray]:
+        """Rows on the host that hold these, which have been checked, and their positions there."""
+        if home_of(self.values).name != "cpu":
+            return Rows.of(self.take(rows), normalize), np.arange(len(rows))
+        self.check_rows(rows)
+        return self.rows(normalize), rows
 
     @cached_property
     def _host_values(self) -> np.ndarray:
@@ -104,6 +145,7 @@ class State:
     next_id: int = 0
     segments: tuple[Segment, ...] = ()  # in order of their ids
     manifest: bytes = b""  # that this state was read from or saved as
+    any_length: bool = False  # its segments are then ragged, and have no features
 
     @cached_property
     def count(self) -> int:

@@ -1,4 +1,4 @@
-"""One series from a .npy file or a comma-separated table."""
+"""A recording from a .npy file or a comma-separated table."""
 
 import zlib
 from pathlib import Path
@@ -8,32 +8,43 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..inputs import as_series
+from ..inputs import as_numbers
 from .npy import open_npy
 
 _PEEKED_ROWS = 1000
 
 
-def read_series(path: Path, column: str | None = None) -> np.ndarray:
-    """`column` is a name, or a position from 0. It may be left out where there is no choice."""
+def read_channels(path: Path, columns: list[str | None], or_only: bool = False) -> np.ndarray:
+    """Shaped (channels, time). Where it can be, a .npy file is mapped and not loaded.
+
+    A column is a name, or a position from 0. It may be None where there is no choice.
+    or_only: if one column is asked for and the file has but one, take it whatever it is called.
+    """
     if not path.is_file():
         raise InputError(f"{path} is not a file; check the path")
     try:
-        values = _read_npy(path, column) if path.suffix.lower() == ".npy" else _read_csv(path, column)
+        if path.suffix.lower() == ".npy":
+            values = _read_npy(path, columns)
+        else:
+            values = np.array([_read_csv(path, column, or_only and len(columns) == 1) for column in columns])
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
-    return as_series(values, str(path))
+    if values.size == 0:
+        raise InputError(f"{path} is empty; pass a series that holds samples")
+    return as_numbers(values, str(path))
 
 
-def _read_npy(path: Path, column: str | None) -> np.ndarray:
+def _read_npy(path: Path, columns: list[str | None]) -> np.ndarray:
     array = np.atleast_2d(open_npy(path).squeeze())
     if array.ndim > 2 or len(array) > max(array.shape[1], 1):
         raise InputError(f"{path} has shape {array.shape}; save it as (time,) or (channels, time)")
     names = [str(number) for number in range(len(array))]
-    return array[_choose(path, column, names, numeric=list(range(len(array))))]
+    places = [_choose(path, column, names, numeric=list(range(len(array)))) for column in columns]
+    adjacent = places == list(range(places[0], places[-1] + 1))
+    return array[places[0] : places[-1] + 1] if adjacent else array[places]
 
 
-def _read_csv(path: Path, column: str | None) -> np.ndarray:
+def _read_csv(path: Path, column: str | None, or_only: bool) -> np.ndarray:
     first_row = _parse(path, header=None, dtype=str, nrows=1).iloc[0].fillna("").str.strip().tolist()
     for mark, name in (";", "semicolons"), ("\t", "tabs"):
         if any(mark in cell for cell in first_row):
@@ -47,7 +58,7 @@ def _read_csv(path: Path, column: str | None) -> np.ndarray:
     pandas_header = first_row == ["", *map(str, range(len(first_row) - 1))] and len(first_row) > 1
     has_header = pandas_header or any(text[place][0] for place in numeric or text)
     names = first_row if has_header else [str(place) for place in top]
-    place = _choose(path, column, names, numeric)
+    place = _choose(path, None if or_only and len(used) == 1 else column, names, numeric)
 
     # In a table of one column, an empty line is how a missing value is saved.
     table = _parse(path, header=None, names=range(len(names)), skip_blank_lines=len(names) > 1, dtype={place: str})

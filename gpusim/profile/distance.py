@@ -1,7 +1,8 @@
 """One query against every window of a series."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import reduce
 from threading import Event
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..runtime import tiles
 from ..runtime.devices import choose_backend
 from .series import Series, prepare
 
-_BYTES_PER_TILE_SAMPLE = 120
+BYTES_PER_TILE_SAMPLE = 120
 
 
 def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: str = "auto") -> np.ndarray:
@@ -34,13 +35,25 @@ def distance_profile(query: Any, x: Any, *, normalize: bool = True, device: str 
     as_count(len(query), "the length of the query", 3)
 
     def distances(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
-        window = len(query)
-        pattern, series = _prepare_apart(query, part) if normalize else prepare(window, query, part)
-        scores, _ = _scores(backend, pattern, series, window, normalize)
-        scores[series.gaps | pattern.gaps[0]] = np.inf
-        return to_distances(scores, window, normalize, series.scale)
+        return next(_channel_distances(backend, query[None], part, normalize))
 
     return _by_parts(distances, query, x, device)
+
+
+def distances_along(backend: Backend, queries: np.ndarray, part: np.ndarray, normalize: bool) -> Iterator[np.ndarray]:
+    """The distance profile of each query, for queries (queries, channels, length) and a part (channels, time)."""
+    channels = (_channel_distances(backend, queries[:, c], part[c], normalize) for c in range(len(part)))
+    return (reduce(np.hypot, distances) for distances in zip(*channels, strict=True))
+
+
+def _channel_distances(
+    backend: Backend, queries: np.ndarray, part: np.ndarray, normalize: bool
+) -> Iterator[np.ndarray]:
+    window = queries.shape[1]
+    series, *patterns = _prepare_apart(window, part, *queries) if normalize else prepare(window, part, *queries)
+    for pattern, (scores, _) in zip(patterns, _scores(backend, patterns, series, window, normalize), strict=True):
+        scores[series.gaps | pattern.gaps[0]] = np.inf
+        yield to_distances(scores, window, normalize, series.scale)
 
 
 def to_distances(scores: np.ndarray, window: int, normalize: bool, scale: float) -> np.ndarray:
@@ -60,7 +73,7 @@ def _by_parts(
     backend = choose_backend(device)  # "auto" is the CPU, which is done before the data would reach a GPU
     count = len(x) - len(query) + 1
     out = np.empty(count)
-    size = max(min(backend.max_tile, tiles.affordable(backend, out.nbytes, _BYTES_PER_TILE_SAMPLE)), 4 * len(query))
+    size = max(min(backend.max_tile, tiles.affordable(backend, out.nbytes, BYTES_PER_TILE_SAMPLE)), 4 * len(query))
 
     def compute_part(backend: Backend, part: range, stop: Event) -> np.ndarray:
         return compute(backend, query, x[part.start : part.stop + len(query) - 1])
@@ -68,18 +81,18 @@ def _by_parts(
     def merge(part: range, values: np.ndarray) -> None:
         out[part.start : part.stop] = values
 
-    tile_bytes = _BYTES_PER_TILE_SAMPLE * (min(size, count) + len(query))
+    tile_bytes = BYTES_PER_TILE_SAMPLE * (min(size, count) + len(query))
     job = tiles.Job("sliding", tiles.ranges(count, size), count, compute_part, merge, out.nbytes, tile_bytes)
     tiles.run(job, backend, brief=count <= size)
     return out
 
 
-def _prepare_apart(query: np.ndarray, part: np.ndarray) -> list[Series]:
-    return prepare(len(query), query) + prepare(len(query), part)
+def _prepare_apart(window: int, *series: np.ndarray) -> list[Series]:
+    return [prepare(window, one)[0] for one in series]
 
 
 def _dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
-    pattern, series = _prepare_apart(query, part)
+    pattern, series = _prepare_apart(len(query), query, part)
     operands = backend.upload(pattern.samples[: len(query)]), backend.upload(series.samples[: len(part)])
     dots = backend.download(sliding.dot(backend, *operands))
     np.ldexp(dots, -round(math.log2(pattern.scale) + math.log2(series.scale)), out=dots)  # scales cannot be multiplied
@@ -88,44 +101,44 @@ def _dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
 
 
 def _normalized_dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
-    pattern, series = _prepare_apart(query, part)
-    scores, flat = _scores(backend, pattern, series, len(query), normalize=True)
+    pattern, series = _prepare_apart(len(query), query, part)
+    scores, flat = next(_scores(backend, [pattern], series, len(query), normalize=True))
     dots = np.where(flat, 0.0, len(query) * (1 - scores))
     dots[series.gaps | pattern.gaps[0]] = np.nan
     return dots
 
 
 def _scores(
-    backend: Backend, pattern: Series, series: Series, window: int, normalize: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The score of each window, and whether it or the query is flat.
+    backend: Backend, patterns: list[Series], series: Series, window: int, normalize: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each query: the score of each window, and whether it or the query is flat.
 
     Scores come from dot products. The few that rounding could have spoilt are then summed directly.
     """
     count = len(series.gaps)
-    query, windows = _windows(backend, pattern, 1, window), _windows(backend, series, count, window)
-    first = float(pattern.samples[0])
-    offset, norm = float(backend.download(query.offset)[0]), float(backend.download(query.norm)[0])
-    flat = backend.download(windows.norm == 0)
-    if normalize and norm == 0:
-        return np.where(flat, 0.0, 0.5), np.ones(count, bool)
-
-    samples = series.samples[: count + window - 1]
-    low, high = float(samples.min()), float(samples.max())
-    unit_query = backend.upload((pattern.samples[:window] - first - offset) / (norm or 1))
-    dots = sliding.dot(backend, unit_query, windows.samples[: len(samples)] - (low + high) / 2)
+    windows, samples = _windows(backend, series, count, window), series.samples[: count + window - 1]
+    flat, low, high = backend.download(windows.norm == 0), float(samples.min()), float(samples.max())
+    centred = windows.samples[: len(samples)] - (low + high) / 2
     errors = sliding.dot_error(window) * (high - low) * math.sqrt(len(samples)), 2 * norm_error(window)
-    if normalize:
-        backend.each(elements.normalized_scores, count, dots, windows.norm, *errors, dots)
-    else:
-        backend.each(elements.raw_scores, count, dots, *windows[:3], first, offset, norm, window, *errors, dots)
 
-    scores = backend.download(dots)
-    doubtful = np.flatnonzero(scores < 0)
-    pairs = np.zeros((len(doubtful), 2), np.int32)
-    pairs[:, 1] = doubtful
-    scores[doubtful] = backend.download(backend.scores(query, windows, backend.upload(pairs), window, normalize))
-    return scores, flat
+    for pattern in patterns:
+        query, first = _windows(backend, pattern, 1, window), float(pattern.samples[0])
+        offset, norm = float(backend.download(query.offset)[0]), float(backend.download(query.norm)[0])
+        if normalize and norm == 0:
+            yield np.where(flat, 0.0, 0.5), np.ones(count, bool)
+            continue
+        dots = sliding.dot(backend, backend.upload((pattern.samples[:window] - first - offset) / (norm or 1)), centred)
+        if normalize:
+            backend.each(elements.normalized_scores, count, dots, windows.norm, *errors, dots)
+        else:
+            backend.each(elements.raw_scores, count, dots, *windows[:3], first, offset, norm, window, *errors, dots)
+
+        scores = backend.download(dots)
+        doubtful = np.flatnonzero(scores < 0)
+        pairs = np.zeros((len(doubtful), 2), np.int32)
+        pairs[:, 1] = doubtful
+        scores[doubtful] = backend.download(backend.scores(query, windows, backend.upload(pairs), window, normalize))
+        yield scores, flat
 
 
 def _windows(backend: Backend, series: Series, count: int, window: int) -> Windows:

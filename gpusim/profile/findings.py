@@ -1,4 +1,4 @@
-"""Choosing motifs and discords from a profile: greedily, best first, a window apart."""
+"""Choosing motifs, discords and matches: greedily, best first, a window apart."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -29,6 +29,14 @@ class _Claims:
         for start in self.free(starts):
             self.claim(start)
             yield start
+
+
+def spaced(starts: np.ndarray, distances: np.ndarray, spacing: int, k: int | None) -> np.ndarray:
+    """Which of some windows are chosen, best first. Their starts rise, and may be far apart."""
+    places = np.minimum(np.diff(starts, prepend=starts[:1]), spacing).cumsum()
+    claims = _Claims(int(places[-1]) + 1 if len(places) else 0, spacing)
+    chosen = islice(claims.take(places[np.argsort(distances, kind="stable")]), k and min(k, len(starts)))
+    return places.searchsorted(list(chosen))
 
 
 def top_motifs(

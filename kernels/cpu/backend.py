@@ -11,9 +11,9 @@ import numpy as np
 
 from ..layout import Array, Best, Cores, Grid, Levels, Windows
 from ..lists import BLOCK, Encoded, Found, Lists, Rows, Search
-from . import dot, encode, refine, scan, screen
+from . import dot, elastic, encode, envelopes, pairlist, refine, scan, screen
 from .jit import has_wide_vectors, looped
-from .rows import scratch_row, standardize
+from .rows import collect, scratch_row, standardize
 from .simd import aligned_empty
 
 
@@ -103,3 +103,19 @@ class CpuBackend:
         while step < (len(search.route.waves) - 1) * len(on_host.sizes):
             step, block = scan.scan(search, found, scratch, step, block, self.scan_work)
             yield
+
+    def collect(self, rows: Rows, positions: np.ndarray, origin: np.ndarray, scale: float) -> tuple[Array, np.ndarray]:
+        return collect(rows, positions, origin, scale, np.float32)[:2]
+
+    matrix_totals = staticmethod(elastic.matrix_totals)
+    listed_totals = staticmethod(elastic.listed_totals)
+    envelope = staticmethod(envelopes.envelope)
+    bound_totals = staticmethod(envelopes.bound_totals)
+    screen_means = staticmethod(pairlist.screen_means)
+
+    def keep(self, pairs: Array, totals: Array, limits: Array) -> Array:
+        return pairs[: pairlist.keep(pairs, totals, limits)]
+
+    def renumber(self, pairs: Array, columns: int) -> np.ndarray:
+        used = np.empty(columns, np.int64)
+        return used[: pairlist.renumber(pairs, np.zeros(columns, np.int32), used)]

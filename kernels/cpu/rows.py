@@ -4,6 +4,7 @@ A *row* here is a float64 scratch array of `Rows.width` + GROUP numbers, zero pa
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -88,8 +89,8 @@ def _safe_scale(peak: float) -> float:
 
 
 @helper
-def _normalize(row: Array, start: int, length: int) -> None:
-    """One channel. Its first sample is subtracted first, so that a large level costs no digits."""
+def normalize_channel(row: Array, start: int, length: int) -> None:
+    """Its first sample is subtracted first, so that a large level costs no digits."""
     first, whole = at(row, start), start + length // GROUP * GROUP
     inside = first_lanes(length % GROUP, GROUP)
     last = load(row, whole, GROUP)
@@ -119,7 +120,7 @@ def _normalize(row: Array, start: int, length: int) -> None:
 def normalize(rows: Rows, row: Array) -> None:
     if rows.normalize:
         for channel in range(rows.channels):
-            _normalize(row, channel * rows.length, rows.length)
+            normalize_channel(row, channel * rows.length, rows.length)
 
 
 @helper
@@ -150,11 +151,22 @@ def _flaw(row: Array) -> float:
     return total(zeros) + (math.inf if largest(peaks) > LARGEST_VALUE else 0.0)
 
 
+@helper
+def _alone(rows: Rows, position: int) -> Rows:
+    """One series, of whatever length, as the first of its own rows."""
+    start, length = position * rows.length, rows.length
+    if len(rows.starts):
+        start, length = rows.starts[position], rows.starts[position + 1] - rows.starts[position]
+    data = rows.data[start * rows.channels * _item_bytes(rows) :]
+    return Rows(data, rows.kind, rows.channels, length, rows.normalize, rows.checksums, rows.starts)
+
+
 @kernel
 def _checksums(rows: Rows, positions: Array, row: Array, out: Array) -> None:
     for i in range(len(positions)):
-        read(rows, positions[i], row)
-        out[i] = checksum(rows, row)
+        one = _alone(rows, positions[i])
+        read(one, 0, row)
+        out[i] = checksum(one, row)
 
 
 def checksums(rows: Rows, positions: np.ndarray) -> np.ndarray:
@@ -180,3 +192,40 @@ def standardize(
         for j in range(0, len(centre), GROUP):
             apart = (load(row, j, GROUP) - load(centre, j, GROUP)) * scale if flaw == 0 else spread(0.0, GROUP)
             store(out, i * len(centre) + j, convert(apart, out.dtype))
+
+
+def collect(
+    rows: Rows, positions: np.ndarray, origin: np.ndarray, scale: float, dtype: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Like `standardize`, for series of any lengths: their values end to end, their starts, and their scaled sizes.
+
+    A size is the norm, or more where squares would leave the range of float64.
+    """
+    counts = rows.lengths(positions) * rows.channels
+    ends, sizes = np.cumsum(counts), np.empty(len(positions))
+    out = aligned_empty((int(ends[-1]) + GROUP if len(ends) else 0,), dtype)
+    _collect(rows, positions, origin, scale, scratch_row(rows), out, sizes)
+    return out, ends - counts, sizes
+
+
+@kernel
+def _collect(rows: Rows, positions: Array, origin: Array, scale: float, row: Array, out: Array, sizes: Array) -> None:
+    """Whole vectors are stored, so `out` has padding."""
+    place = 0
+    for i in range(len(positions)):
+        read_ahead(_alone(rows, positions[min(i + 2, len(positions) - 1)]), 0)
+        one = _alone(rows, positions[i])
+        read(one, 0, row)
+        size = one.channels * one.length
+        store(row, size, spread(0.0, GROUP))
+        flaw, peaks, squares = _flaw(row[:size]), spread(0.0, GROUP), spread(0.0, GROUP)
+        normalize(one, row)
+        for c in range(one.channels):
+            for j in range(0, one.length, GROUP):
+                inside = first_lanes(one.length - j if flaw == 0 else 0, GROUP)
+                values = where(inside, (load(row, c * one.length + j, GROUP) - origin[c]) * scale, 0.0)
+                store(out, place + j, convert(values, out.dtype))
+                peaks, squares = maximum(absolute(values), peaks), fma(values, values, squares)
+            place += one.length
+        peak = largest(peaks)
+        sizes[i] = (math.sqrt(total(squares)) if _safe_scale(peak) == 1 else peak * math.sqrt(size)) + flaw

@@ -117,6 +117,44 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return vector(array, types.intp, lanes), lower
 
 
+@intrinsic(prefer_literal=True)
+def load_first(_: Any, array: Any, index: Any, count: Any, fill: Any, lanes: Any) -> Any:
+    """Like `load`, but lanes from `count` on are `fill`, and their memory is not touched."""
+    vector = VectorType(array.dtype, lanes.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        counts = _spread(context, builder, values[2], types.intp, VectorType(types.int32, vector.lanes))
+        mask = builder.icmp_signed("<", counts.type(list(range(vector.lanes))), counts)
+        address = _address(context, builder, array, values[0], values[1], vector)
+        arguments = address, _INT(1), mask, _spread(context, builder, values[3], fill, vector)
+        kind = ir.FunctionType(arguments[3].type, [argument.type for argument in arguments])
+        name = f"llvm.masked.load.v{vector.lanes}{kind.return_type.element.intrinsic_name}.p0"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return vector(array, types.intp, types.intp, fill, lanes), lower
+
+
+@intrinsic(prefer_literal=True)
+def transpose(_: Any, source: Any, offsets: Any, shift: Any, out: Any, index: Any, stride: Any, side: Any) -> Any:
+    """out[index + i * stride + lane] = source[offsets[lane] + shift + i], for i and lane below `side`."""
+    count = side.literal_value
+    vector = VectorType(source.dtype, count)
+    low = [lane // 2 + lane % 2 * count for lane in range(count)]
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        starts, number = context.make_array(offsets)(context, builder, values[1]).data, values[2].type
+        places = [builder.add(builder.load(builder.gep(starts, [number(n)])), values[2]) for n in range(count)]
+        rows = [builder.load(_address(context, builder, source, values[0], p, vector), align=1) for p in places]
+        for _ in range(count.bit_length() - 1):  # so many perfect shuffles swap the bits of row and lane
+            pairs = zip(rows[: count // 2], rows[count // 2 :], strict=True)
+            rows = [_shuffle(builder, x, y, [n + half for n in low]) for x, y in pairs for half in (0, count // 2)]
+        for i, row in enumerate(rows):
+            place = builder.add(values[4], builder.mul(values[5], number(i)))
+            builder.store(row, _address(context, builder, out, values[3], place, vector), align=1)
+
+    return types.void(source, offsets, types.intp, out, types.intp, types.intp, side), lower
+
+
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:

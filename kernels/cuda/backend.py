@@ -12,7 +12,7 @@ from ..layout import Array, Best, Cores, Grid, Levels, Windows
 from ..lists import Encoded, Found, Lists, Rows, Search
 from ..rounding import DRIFT_STEPS, norm_error, sum_error
 from ..sliding import moments
-from . import archive
+from . import archive, elastic
 from .sources import HELD, THREADS, WARPS, Variant
 
 _NO_KEY = 2**64 - 1
@@ -37,6 +37,7 @@ class CudaBackend:
     tile_growth: int = 8
     queue: int = 2**21  # runs, or candidates, in a batch
     sift_work: int = 2**38  # products of bytes in a launch
+    table_bytes: int = 2**28  # of scratch for the pairs of series in a launch
     pinned_bytes: int = 2**25  # of raw series that cross the bus at a time
     refine_pairs: int = 2**29  # in a batch: keeps a launch short on a card with slow float64
     _kernels: dict[Variant, Any] = field(default_factory=dict, repr=False)
@@ -162,6 +163,15 @@ class CudaBackend:
 
     def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
         return archive.search(self, search, on_host, found)
+
+    collect = elastic.collect
+    matrix_totals = elastic.matrix_totals
+    listed_totals = elastic.listed_totals
+    envelope = elastic.envelope
+    bound_totals = elastic.bound_totals
+    screen_means = elastic.screen_means
+    keep = elastic.keep
+    renumber = elastic.renumber
 
     def launch(self, variant: Variant, blocks: int, *arguments: Any) -> None:
         if blocks == 0:

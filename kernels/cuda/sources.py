@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import lists, rounding
+from .. import lists, pairs, rounding
 from ..layout import SETTLED
 
 THREADS = 128  # in a block
@@ -17,6 +17,11 @@ _FILES = {
     "accept_offers": "refine.cu",
     "score_pairs": "refine.cu",
     "sliding_dot": "dot.cu",
+    "pair_totals": "elastic.cu",
+    "envelopes": "envelopes.cu",
+    "bound_totals": "envelopes.cu",
+    "screen_series": "means.cu",
+    "screen_windows": "means.cu",
     "measure_rows": "rows.cu",
     "encode_blocks": "encode.cu",
     "aim_visits": "sift.cu",
@@ -26,6 +31,7 @@ _CONSTANTS = {
     rounding: "DRIFT_STEPS STEP_ERROR UNDERFLOW SCORE_GAP ROOT_GAP UNIT64 LEAST_LENGTH FARTHEST_QUERY CODE_SUM_ERROR "
     "LEAST_REACH LARGEST_VALUE TINY RESCUE",
     lists: "BLOCK GROUP LARGEST_CODE",
+    pairs: "EUCLIDEAN LCSS RANGES IMPROVED REACHABLE",
 }
 
 
@@ -35,6 +41,9 @@ class Variant(NamedTuple):
     name: str
     normalize: bool = False
     stride: int = 1
+    measure: int = pairs.EUCLIDEAN
+    double: bool = False
+    one_channel: bool = True
 
     @property
     def code(self) -> str:
@@ -47,4 +56,6 @@ class Variant(NamedTuple):
         constants = {name: getattr(module, name) for module, names in _CONSTANTS.items() for name in names.split()}
         constants.update(THREADS=THREADS, HELD=HELD, TEAM=TEAM, SETTLED=SETTLED)
         constants.update(NORMALIZE=int(self.normalize), STRIDE=self.stride)
-        return ("--std=c++17", *(f"-D{name}={value!r}" for name, value in constants.items()))
+        constants.update(MEASURE=self.measure, ONE_CHANNEL=int(self.one_channel))
+        real = "-DREAL=double" if self.double else "-DREAL=float"
+        return ("--std=c++17", real, *(f"-D{name}={value!r}" for name, value in constants.items()))

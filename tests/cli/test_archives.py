@@ -66,7 +66,11 @@ def test_text_output(command):
 def test_gaps_are_reported(command):
     np.save("gaps.npy", np.where(SERIES[7, 7] == SERIES, np.nan, SERIES))
     code, _, err = command("index build other gaps.npy")
-    assert (code, err) == (0, "gpusim: 1 of 60 series hold NaN or inf, and will never be neighbours\n")
+    assert (code, err) == (
+        0,
+        "gpusim: 1 of 60 series hold NaN or inf, and will never be neighbours; "
+        "if NaN pads shorter series, build with any_length=True (--any-length)\n",
+    )
 
 
 @pytest.mark.parametrize(

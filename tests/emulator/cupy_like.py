@@ -41,7 +41,7 @@ class DeviceArray:
 
     def __setitem__(self, key, value):
         get_current_stream()
-        self.memory[key] = unwrap(value)
+        self.memory[tuple(map(unwrap, key)) if isinstance(key, tuple) else unwrap(key)] = unwrap(value)
 
     def __getattr__(self, name):
         if name in ("shape", "ndim", "size", "dtype", "nbytes"):
@@ -65,10 +65,12 @@ class DeviceArray:
 
     __sub__ = _on_device(np.subtract)
     __imul__ = _on_device(np.multiply)
+    __le__ = _on_device(np.less_equal)
+    __lt__ = _on_device(np.less)
     __eq__ = _on_device(np.equal)
     __matmul__ = _on_device(np.matmul)
     argmax = _on_device(np.argmax)
-    astype = _on_device(np.ndarray.astype)
+    astype = _on_device(np.errstate(all="ignore")(np.ndarray.astype))
     copy = _on_device(np.ndarray.copy)
     conj = _on_device(np.conj)
     ravel = _on_device(np.ravel)
@@ -105,6 +107,7 @@ def concatenate(arrays):
 zeros, ones, full, arange, ascontiguousarray = map(
     _on_device, (np.zeros, np.ones, np.full, np.arange, np.ascontiguousarray)
 )
+argwhere, flatnonzero, cumsum, any = map(_on_device, (np.argwhere, np.flatnonzero, np.cumsum, np.any))
 add, fmax, sqrt = _quietly(np.add), _quietly(np.fmax), _quietly(np.sqrt)
 fft = SimpleNamespace(rfft=_on_device(np.fft.rfft), irfft=_on_device(np.fft.irfft))
 

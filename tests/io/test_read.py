@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gpusim
-from gpusim.io.read import read_series
+from gpusim.io.read import read_channels
 
 VALUES = [1.5, -2.0, 0.30000000000000004, 4e-19]
 LINES = "\n".join(map(repr, VALUES)) + "\n"
@@ -23,7 +23,7 @@ def saved(array):
 
 def read(tmp_path, name, content, column=None):
     (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_series(tmp_path / name, column)
+    return read_channels(tmp_path / name, [column])[0]
 
 
 @pytest.mark.parametrize(

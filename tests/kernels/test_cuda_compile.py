@@ -14,6 +14,7 @@ import gpusim
 from gpusim.kernels import elements
 from gpusim.kernels.cuda.sources import Variant
 from gpusim.kernels.layout import MAX_STRIDE
+from gpusim.kernels.pairs import DTW, EUCLIDEAN, LCSS, RANGES
 from gpusim.runtime.devices import choose_backend
 from tests import signals
 from tests.emulator.cupy_like import unwrap
@@ -27,6 +28,21 @@ VARIANTS = [Variant("sliding_dot"), Variant("encode_blocks"), Variant("sift_bloc
     for power in range(powers)
     for normalize in (True, False)
 ]
+VARIANTS += [
+    Variant("pair_totals", measure=measure, double=double, one_channel=one_channel)
+    for measure, double in (
+        (EUCLIDEAN, False),
+        (EUCLIDEAN, True),
+        (DTW, False),
+        (DTW, True),
+        (LCSS, False),
+        (LCSS, True),
+        (RANGES, False),
+        (RANGES, True),
+    )
+    for one_channel in (True, False)
+]
+VARIANTS += [Variant("envelopes"), Variant("envelopes", double=True), Variant("screen_series")]
 
 
 def compile_log(variant, architecture):
@@ -72,6 +88,7 @@ def test_every_step_compiles_for_the_arguments_it_really_gets(emulated, monkeypa
     for normalize in True, False:
         gpusim.matrix_profile(x, 8, normalize=normalize, device=emulated)
         gpusim.distance_profile(x[:8], x, normalize=normalize, device=emulated)
+        gpusim.find(x[:64], signals.make("walk", 900), 1, gpusim.DTW(), radius=99, normalize=normalize, device=emulated)
 
     assert {step for step, _ in calls} == {step for _, step in inspect.getmembers(elements, inspect.isfunction)}
     # Compiling a device function asks the current device for its architecture.

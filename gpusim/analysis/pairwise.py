@@ -1,0 +1,144 @@
+"""The distance between every two series."""
+
+import math
+from functools import cache
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from ..kernels import pairs
+from ..kernels.backend import Backend
+from ..metrics.elastic import DTW, LCSS, band_at
+from ..metrics.euclidean import Euclidean
+from ..metrics.given import Given, common_scale, require_comparable, size_range
+from ..metrics.metric import EUCLIDEAN, Metric, bands_of, measure_of, require_metric
+from ..metrics.packed import Packed, to_distances
+from ..runtime.arrays import MOST_VALUES
+from ..runtime.devices import choose_backend, gpu_number
+from ..runtime.tiles import Job, require_memory, run
+from .tiling import BRIEF_CELLS, LANES, Side, Tile, Tiling
+
+_FLOAT32_TOLERANCE = 1e-5
+_WIDEST_FLOAT32_RANGE = 2.0**30  # between the sizes of series; the squares of smaller ones could underflow
+_FEWEST_GPU_PAIRS = 4096  # a GPU gives each pair one thread
+_GPU_SCRATCH = 10**9
+
+
+def pairwise(X: Any, Y: Any = None, metric: Metric = EUCLIDEAN, *, normalize: bool = True, device: str = "auto") -> Any:
+    """A matrix with a row for each series of X, and a column for each series of Y, or of X again.
+
+    X, Y: arrays of shape (series, length) or (series, channels, length), or lists of series, which for DTW
+        and LCSS may differ in length. One series of shape (length,) drops its axis from the result.
+    The result is float32 if all input is, and otherwise float64. A series with a gap is inf from every series.
+    """
+    plain = type(X) is type(Y) is np.ndarray and type(metric) in (DTW, LCSS) and device in ("auto", "cpu")
+    if plain and (distance := _one_pair(X, Y, metric, bool(normalize))) is not None:
+        return distance
+
+    require_metric(metric)
+    gpu_number(device)
+    sides = [Given.of(X, "X")] + ([] if Y is None else [Given.of(Y, "Y")])
+    require_comparable(sides, one_length=isinstance(metric, Euclidean))
+    narrow = all(side.values.dtype.kind == "f" and side.values.dtype.itemsize == 4 for side in sides)
+    shape, dtype = (sides[0].series, sides[-1].series), np.dtype(np.float32 if narrow else np.float64)
+    held_bytes = math.prod(shape) * dtype.itemsize + sum(side.packed_bytes for side in sides)
+    require_memory(held_bytes, "pass fewer series at a time")
+
+    out = np.empty(shape, dtype)
+    if out.size:
+        with np.errstate(under="ignore", over="ignore"):
+            packed = [side.pack(normalize) for side in sides]
+            turned = shape[1] < min(shape[0], LANES)  # too few columns would leave lanes idle
+            _fill(out.T if turned else out, packed[::-1] if turned else packed, metric, device, held_bytes)
+    return out[0 if sides[0].single else slice(None), 0 if sides[-1].single else slice(None)]
+
+
+@cache
+def _single_total() -> Any:
+    from ..kernels.cpu.single import total  # which loads numba
+
+    return total
+
+
+def _one_pair(x: np.ndarray, y: np.ndarray, metric: Any, normalize: bool) -> Any:
+    """One pair of ordinary series, in microseconds. None for anything else."""
+    if not (x.ndim == y.ndim == 1 and x.dtype.kind in "fiu" and y.dtype.kind in "fiu"):
+        return None
+    shorter, longer = (len(x), len(y)) if len(x) < len(y) else (len(y), len(x))
+    if shorter == 0 or longer > MOST_VALUES:
+        return None
+    band = band_at(metric.band, longer)
+    if isinstance(metric, LCSS):
+        distance = 1 + _single_total()(pairs.LCSS, float(metric.epsilon), x, y, band, normalize) / shorter
+    else:
+        distance = math.sqrt(_single_total()(pairs.DTW, 0.0, x, y, band, normalize))
+    narrow = x.dtype.char == y.dtype.char == "f"
+    if not distance < (1e38 if narrow else math.inf):
+        return None
+    return np.float32(distance) if narrow else np.float64(distance)
+
+
+def _fill(
+    out: np.ndarray, sides: list[tuple[np.ndarray, Packed]], metric: Metric, device: str, held_bytes: int
+) -> None:
+    (row_positions, rows), (positions, columns), symmetric = sides[0], sides[-1], len(sides) == 1
+    if (len(row_positions), len(positions)) != out.shape:
+        out.fill(np.inf)
+    if not (len(row_positions) and len(positions)):
+        return
+    a, b = int(rows.lengths[-1]), int(columns.lengths[-1])
+    own, other = (Side(side.lengths, bands_of(metric, side.lengths)) for side in (rows, columns))
+    tiling = Tiling(own, other, rows.channels, symmetric)
+    cells = tiling.typical_cells()
+    worth = cells * out.size if out.size >= _FEWEST_GPU_PAIRS else 0
+    backend = choose_backend(device, worth, held_bytes=held_bytes - out.nbytes + _GPU_SCRATCH)
+    measure = pairs.Measure(pairs.EUCLIDEAN) if isinstance(metric, Euclidean) else measure_of(metric)
+    dtype, scale = _arithmetic([packed for _, packed in sides], metric, out.dtype)
+    with backend.stream():
+        placed = [packed.placed(backend, metric, scale, dtype) for _, packed in sides]
+
+    def compute(backend: Backend, tile: Tile, stop: Event) -> np.ndarray:
+        down, across = (side.lengths[s.start : s.stop] for side, s in zip((rows, columns), tile, strict=True))
+        totals = backend.matrix_totals(measure, placed[0], placed[-1], *tile, (int(down[-1]), int(across[-1])))
+        shorter = np.minimum.outer(down, across) if isinstance(metric, LCSS) else 0
+        return to_distances(metric, backend.download(totals), shorter, scale)
+
+    def merge(tile: Tile, distances: np.ndarray) -> None:
+        down, across = _places(row_positions, tile[0]), _places(positions, tile[1])
+        scattered = not (isinstance(down, slice) or isinstance(across, slice))
+        out[(down[:, None] if scattered else down), across] = distances  # type: ignore[index]
+        if symmetric:
+            out[(across[:, None] if scattered else across), down] = distances.T  # type: ignore[index]
+
+    tiles, total, most = tiling.cut(backend, cells, held_bytes)
+    vectors = b * rows.channels if isinstance(metric, Euclidean) else (a + b) * (rows.channels + 2)
+    job = Job(
+        "distances", tiles, total, compute, merge, held_bytes, 24 * most + 128 * vectors * (backend.name == "cpu")
+    )
+    run(job, backend, brief=out.size == 1 or cells * out.size < BRIEF_CELLS)
+
+
+def _arithmetic(sides: list[Packed], metric: Metric, wanted: np.dtype) -> tuple[np.dtype, float]:
+    """The type to compute in, and a scale for the values."""
+    if isinstance(metric, LCSS):  # a match is all or nothing, so float32 must not decide it
+        return np.dtype(np.float64), 1.0
+    smallest, largest = size_range(sides)
+    narrow = wanted == np.float32 and largest <= _WIDEST_FLOAT32_RANGE * smallest
+    dtype = np.dtype(np.float32 if narrow and _float32_suffices(sides, metric, largest) else np.float64)
+    return dtype, common_scale(smallest, largest, dtype)
+
+
+def _float32_suffices(sides: list[Packed], metric: Metric, largest: float) -> bool:
+    """Whether the result keeps its tolerance even if every addition rounds the wrong way by half a unit."""
+    (a, b), channels = (int(side.lengths[-1]) for side in (sides[0], sides[-1])), sides[0].channels
+    shortest = min(int(side.lengths[0]) for side in sides)
+    terms = a + b + channels if isinstance(metric, DTW) else a * channels
+    # With equal lengths, no distance exceeds the sum of the norms. Errors weigh most just above a power of two.
+    root = 2 ** (math.frexp(3.996 * largest**2)[1] / 2 - 0.5) if shortest == max(a, b) else 1e30
+    return (terms + 4) * 2.0**-25 * root <= 0.96 * _FLOAT32_TOLERANCE * (root + math.sqrt(shortest))
+
+
+def _places(positions: np.ndarray, span: range) -> slice | np.ndarray:
+    positions = positions[span.start : span.stop]
+    return slice(positions[0], positions[-1] + 1) if (np.diff(positions) == 1).all() else positions

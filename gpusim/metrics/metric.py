@@ -1,0 +1,40 @@
+"""What any metric is, and what follows from it for pairs of given lengths."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels import pairs
+from .elastic import DTW, LCSS, band_at
+from .euclidean import Euclidean
+
+Metric = Euclidean | DTW | LCSS
+EUCLIDEAN = Euclidean()
+
+
+def require_metric(metric: Any) -> None:
+    if not isinstance(metric, Metric):
+        raise InputError(f"metric must be gpusim.Euclidean(), gpusim.DTW(...) or gpusim.LCSS(...), not {metric!r}")
+
+
+def measure_of(metric: Metric) -> pairs.Measure:
+    """Euclidean distance is DTW with no room to warp."""
+    return pairs.Measure(pairs.LCSS, float(metric.epsilon)) if isinstance(metric, LCSS) else pairs.Measure(pairs.DTW)
+
+
+def band_of(metric: Metric, length: int) -> int:
+    return 0 if isinstance(metric, Euclidean) else band_at(metric.band, length)
+
+
+def bands_of(metric: Metric, lengths: np.ndarray) -> np.ndarray:
+    if len(lengths) and lengths.min() == lengths.max():
+        return np.full(len(lengths), band_of(metric, int(lengths[0])))
+    known, which = np.unique(lengths, return_inverse=True)
+    return np.array([band_of(metric, length) for length in known.tolist()], np.int64)[which]
+
+
+def count_cells(metric: Metric, a: int, b: int) -> int:
+    """About how many a pair has, for each channel."""
+    band = band_of(metric, max(a, b))
+    return max(a * min(2 * band + 1 + abs(a - b), b) - min(band, a // 2, b // 2) ** 2, a)

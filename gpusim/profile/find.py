@@ -1,0 +1,202 @@
+"""The best matches of queries inside recordings."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..inputs import as_count, as_radius
+from ..kernels.backend import Backend
+from ..kernels.lists import Rows
+from ..metrics.cascade import Appetite, Cascade, radius_bar, seeded_bar
+from ..metrics.elastic import LCSS
+from ..metrics.euclidean import Euclidean
+from ..metrics.limits import Frame
+from ..metrics.metric import EUCLIDEAN, Metric, count_cells, require_metric
+from ..metrics.packed import Packed, listed_distances
+from ..runtime.devices import choose_backend, cpu_backend
+from ..runtime.settings import current
+from ..runtime.tiles import Job, affordable, count_workers, ranges, require_memory, run
+from . import windows
+from .distance import BYTES_PER_TILE_SAMPLE, distances_along
+from .matches import Matches, worth_keeping
+from .recordings import Stream, Task
+
+_DEFAULT_K = 10
+_BYTES_PER_MATCH = 64
+_BRIEF_CELLS = 2**25  # which take less time than seeds or threads would save
+_SEED_SAMPLES = 16  # of a query, at least, in the coarse search for seeds
+_TOLERANCE = 1e-6  # of a distance profile
+
+Offers = list[tuple[int, np.ndarray, np.ndarray]]  # a query, and the starts and distances of some windows
+Tile = tuple[range, np.ndarray]  # windows, and each query's bar
+
+
+def find(
+    query: Any, x: Any, k: int | None = None, metric: Metric = EUCLIDEAN, *, radius: float | None = None,
+    normalize: bool = True, device: str = "auto",
+) -> tuple[Any, ...]:  # fmt: skip
+    """The distances and starts of the query's best matches in x, best first. They start at least its length apart.
+
+    query: one series, or an array or a list of many, which gives a row of results for each.
+    x: a recording, shaped (time,) or (channels, time). A list of recordings adds a third result: the number of each
+        match's recording.
+    k: how many to find; inf and -1 fill up for those that do not exist. The default is 10, or with a radius, all.
+    radius: the largest distance of a match. With no k, the results are as long as there are matches.
+    normalize: bring the query, and each window on its own, to mean 0 and standard deviation 1.
+    """
+    require_metric(metric)
+    radius, task = as_radius(radius), Task.of(query, x)
+    k = as_count(_DEFAULT_K if k is None else k, "k", 1) if k is not None or radius is None else None
+    require_memory(24 * len(task.queries) * (k or 0), "ask for fewer matches")
+    by_length: dict[int, list[int]] = {}
+    for number, one in enumerate(task.queries):
+        by_length.setdefault(one.shape[1], []).append(number)
+
+    found: dict[int, tuple[np.ndarray, ...]] = {}
+    for length, numbers in by_length.items():
+        values, count = length * task.stream.channels, task.stream.windows(length)
+        cells = count_cells(metric, length, length) * task.stream.channels
+        # A GPU repays the transfer only if many queries share it.
+        backend = choose_backend(device, count * len(numbers) * min(cells // 256, len(numbers)))
+        step = Appetite.of(backend, len(numbers), values, cells).queries
+        for some in (numbers[first : first + step] for first in range(0, len(numbers), step)):
+            queries = np.array([task.queries[number] for number in some], np.float64)
+            with np.errstate(under="ignore"):
+                search = _Search(backend, metric, queries, task.stream, bool(normalize), k)
+                for number, (distances, positions) in zip(some, search.within(radius), strict=True):
+                    found[number] = distances, *task.stream.locate(positions)[: 1 + task.many_recordings]
+
+    columns = [list(column) for column in zip(*(found[number] for number in range(len(found))), strict=True)]
+    results = [column if k is None else _filled(column, k) for column in columns]
+    return tuple(result if task.many_queries else result[0] for result in results)
+
+
+def _filled(rows: list[np.ndarray], k: int) -> np.ndarray:
+    out = np.full((len(rows), k), np.inf if rows[0].dtype.kind == "f" else -1)
+    for place, row in zip(out, rows, strict=True):
+        place[: len(row)] = row
+    return out
+
+
+@dataclass
+class _Search:
+    backend: Backend
+    metric: Metric
+    queries: np.ndarray  # (queries, channels, length)
+    stream: Stream
+    normalize: bool
+    k: int | None
+
+    def __post_init__(self) -> None:
+        self.rows, self.everyone = Rows.of(self.queries, self.normalize), np.arange(len(self.queries))
+        self.exact = Packed.of(self.rows, self.everyone, "a query")
+        self.length, self.values = self.queries.shape[2], self.queries[0].size
+        self.count = self.stream.windows(self.length)
+
+    def within(self, radius: float | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each query's distances and positions in the stream."""
+        floor = math.sqrt(self.values) if self.normalize and not isinstance(self.metric, LCSS) else 0
+        bar = math.inf if radius is None else radius_bar(radius, floor)
+        if not isinstance(self.metric, Euclidean):
+            yield from (matches.best() for matches in self._by_cascade(bar))
+            return
+        for query, matches in enumerate(self._by_profiles(bar * (1 + _TOLERANCE) + _TOLERANCE * floor)):
+            positions = np.sort(matches.best()[1])
+            distances = self._measure(query, positions)
+            order = np.argsort(distances, kind="stable")[: np.count_nonzero(distances < bar)]
+            yield distances[order], positions[order]
+
+    def _by_profiles(self, bar: float) -> list[Matches]:
+        def offers(part: np.ndarray, bars: np.ndarray, stop: Event) -> Offers:
+            found: Offers = []
+            for query, distances in enumerate(distances_along(self.backend, self.queries, part, self.normalize)):
+                if stop.is_set():
+                    break
+                kept = worth_keeping(distances, self.length, self.k, bars[query])
+                found.append((query, kept, distances[kept]))
+            return found
+
+        each = BYTES_PER_TILE_SAMPLE * self.stream.channels + 32 * len(self.queries)
+        size = min(self.backend.max_tile, affordable(self.backend, 0, 4 * each))
+        return self._run(offers, np.full(len(self.queries), bar), max(size, 4 * self.length), each, 0)
+
+    def _by_cascade(self, bar: float) -> list[Matches]:
+        backend, length, queries = self.backend, self.length, len(self.queries)
+        cells = count_cells(self.metric, length, length) * self.stream.channels
+        appetite, frame = Appetite.of(backend, queries, self.values, cells), Frame.fit(self.rows, self.everyone)
+        segment = None if isinstance(self.metric, LCSS) else windows.segment_size(length)
+        cascade = Cascade(
+            backend, self.metric, self.rows, self.everyone, self.exact, frame, (length, length), segment,
+            appetite.batch, windows.rough_unit(length),
+        )  # fmt: skip
+
+        def offers(part: np.ndarray, bars: np.ndarray, stop: Event) -> Offers:
+            candidates, trusted = windows.as_candidates(
+                backend, self.metric, part, length, None if self.normalize else frame
+            )
+            owners, positions, distances, _ = cascade.sift(candidates, bars, stop, trusted)
+            masks = ((query, owners == query) for query in np.unique(owners).tolist())
+            return [(query, positions[own], distances[own]) for query, own in masks]
+
+        bars, brief = np.full(queries, bar), self.count * queries * cells < _BRIEF_CELLS
+        if self.k is not None and not brief:
+            with suppress(InputError):  # values too far apart in size for a distance profile
+                bars = np.minimum(bars, self._seeded_bars(self.k))
+        each = windows.BYTES_PER_SAMPLE * self.stream.channels
+        share = self.count if brief else -(-self.count // (2 * count_workers(backend)))
+        size = min(appetite.pairs // queries, 4 * backend.max_tile, affordable(backend, 0, 4 * each), share)
+        return self._run(offers, bars, max(size, min(length, appetite.pairs // queries), 1), each, appetite.bytes)
+
+    def _seeded_bars(self, k: int) -> np.ndarray:
+        """From the Euclidean matches among every few samples, which are seldom much worse than the true ones."""
+        step = max(self.length // _SEED_SAMPLES, 1)
+        stream = Stream.of([recording[:, ::step] for recording in self.stream.recordings])
+        queries = np.ascontiguousarray(self.queries[..., ::step])
+        coarse = replace(self, backend=cpu_backend(), metric=EUCLIDEAN, queries=queries, stream=stream, k=3 * k + 8)
+        reached = np.empty(len(queries))
+        for query, found in enumerate(coarse._by_profiles(math.inf)):
+            starts, numbers = stream.locate(found.best()[1])
+            starts = starts[:, None] * step + np.array([-step // 3, 0, step // 3])
+            firsts, ends = self.stream.firsts[numbers, None], self.stream.firsts[numbers + 1, None] - self.length
+            positions = np.unique((firsts + starts)[(starts >= 0) & (firsts + starts < ends)])
+            seeds = Matches(self.length, k, math.inf)
+            seeds.add(positions, self._measure(query, positions))
+            reached[query] = seeds.reached()
+        return seeded_bar(reached)
+
+    def _measure(self, query: int, positions: np.ndarray) -> np.ndarray:
+        out, step = np.empty(len(positions)), max(min(2**20, current().memory // 128) // self.values, 1)
+        for _, span in ranges(len(positions), step):
+            some = self.stream.take(positions[span.start : span.stop], self.length)
+            columns = Packed.of(Rows.of(some, self.normalize), np.arange(len(some)), "x")
+            pairs = np.column_stack([np.full(len(some), query), np.arange(len(some))]).astype(np.int32)
+            with self.backend.stream():
+                out[span.start : span.stop] = listed_distances(self.backend, self.metric, self.exact, columns, pairs)
+        return out
+
+    def _run(
+        self, offers: Callable[[np.ndarray, np.ndarray, Event], Offers], bars: np.ndarray, size: int, bytes_each: int,
+        more_bytes: int,
+    ) -> list[Matches]:  # fmt: skip
+        everyone = [Matches(self.length, self.k, bar) for bar in bars.tolist()]
+
+        def compute(backend: Backend, tile: Tile, stop: Event) -> Offers:
+            return offers(self.stream.read(tile[0].start, tile[0].stop + self.length - 1), tile[1], stop)
+
+        def merge(tile: Tile, found: Offers) -> None:
+            for query, starts, distances in found:
+                if len(starts):
+                    everyone[query].add(starts + tile[0].start, distances)
+                    bars[query] = everyone[query].bar
+            require_memory(_BYTES_PER_MATCH * sum(matches.count for matches in everyone), "use a smaller k or radius")
+
+        tiles = ((count, (span, bars.copy())) for count, span in ranges(self.count, size))
+        tile_bytes = bytes_each * (min(size, self.count) + self.length) + more_bytes
+        run(Job("finding", tiles, self.count, compute, merge, 0, tile_bytes), self.backend, brief=self.count <= size)
+        return everyone

@@ -1,0 +1,101 @@
+"""Queries and recordings as users pass them to `find`, and the recordings read as one stream."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..inputs import as_numbers
+from ..runtime.arrays import MOST_VALUES, as_list, as_one
+
+
+class Stream(NamedTuple):
+    """Recordings end to end, with a gap after each, so that no window spans two. They are never copied whole."""
+
+    recordings: list[np.ndarray]  # each (channels, time)
+    firsts: np.ndarray  # the position of each one's first sample, and of the end
+
+    @classmethod
+    def of(cls, recordings: list[np.ndarray]) -> "Stream":
+        return cls(recordings, np.cumsum([0, *(recording.shape[1] + 1 for recording in recordings)]))
+
+    @property
+    def channels(self) -> int:
+        return len(self.recordings[0])
+
+    def windows(self, length: int) -> int:
+        return max(int(self.firsts[-1]) - length, 0)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """In float64, with each channel contiguous. It may be the caller's own memory."""
+        first, last = (self.firsts.searchsorted([start, stop - 1], "right") - 1).tolist()
+        if first == last and stop < self.firsts[first + 1]:
+            part = self.recordings[first][:, start - self.firsts[first] : stop - self.firsts[first]]
+            return np.require(part, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
+        out = np.full((self.channels, stop - start), np.nan)
+        for recording, begins in zip(self.recordings[first : last + 1], self.firsts[first:].tolist(), strict=False):
+            piece, place = recording[:, max(start - begins, 0) : stop - begins], max(begins - start, 0)
+            out[:, place : place + piece.shape[1]] = piece
+        return out
+
+    def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The start of each in its recording, and the number of that."""
+        numbers = self.firsts.searchsorted(positions, "right") - 1
+        return positions - self.firsts[numbers], numbers
+
+    def take(self, positions: np.ndarray, length: int) -> np.ndarray:
+        """Windows, shaped (windows, channels, length)."""
+        out = np.empty((len(positions), self.channels, length))
+        for window, start, number in zip(out, *(part.tolist() for part in self.locate(positions)), strict=True):
+            window[...] = self.recordings[number][:, start : start + length]
+        return out
+
+
+class Task(NamedTuple):
+    queries: list[np.ndarray]  # each (channels, length)
+    stream: Stream
+    many_queries: bool
+    many_recordings: bool
+
+    @classmethod
+    def of(cls, query: Any, x: Any) -> "Task":
+        recordings, many_recordings = _series(x, "x", "recording", 2)
+        queries, many_queries = _series(query, "query", "query", recordings[0].ndim)
+        if not many_recordings and recordings[0].ndim > queries[0].ndim and not hasattr(x, "columns"):
+            recordings, many_recordings = list(recordings[0]), True  # rows cannot be channels for such a query
+        queries, recordings = ([np.atleast_2d(one) for one in some] for some in (queries, recordings))
+        _require_fit(queries, recordings)
+        return cls(queries, Stream.of(recordings), many_queries, many_recordings)
+
+
+def _series(values: Any, name: str, each: str, dimensions: int) -> tuple[list[np.ndarray], bool]:
+    """And whether there are many. One has at most so many dimensions."""
+    listed = as_list(values)
+    if listed is not None and (name == "x" or np.ndim(listed[0]) >= dimensions):
+        return [as_one(one, f"{each} {number}") for number, one in enumerate(listed)], True
+    if hasattr(values, "columns"):
+        return [as_one(values, name)], False
+    array = as_numbers(values, name)
+    if array.ndim > dimensions and len(array):
+        return [as_one(one, f"each {each}") for one in array], True
+    return [as_one(array, name)], False
+
+
+def _require_fit(queries: list[np.ndarray], recordings: list[np.ndarray]) -> None:
+    counts = [sorted({len(one) for one in some}) for some in (queries, recordings)]
+    if len({*counts[0], *counts[1]}) > 1:
+        query, x = (" or ".join(f"{count:,}" for count in some) for some in counts)
+        raise InputError(
+            f"the query has {query} channel(s) and x has {x}; an array must be (channels, time), "
+            "a table has time down its rows, and several recordings go in a list"
+        )
+    shortest, longest = (end(query.shape[1] for query in queries) for end in (min, max))
+    if shortest < 3:
+        raise InputError(f"the length of a query must be at least 3, not {shortest}; time must run along the last axis")
+    if longest * counts[0][0] > MOST_VALUES:
+        raise InputError(f"a query has {longest * counts[0][0]:,} values and the limit is {MOST_VALUES:,}")
+    if longest > (room := max(recording.shape[1] for recording in recordings)):
+        raise InputError(
+            f"the query of {longest:,} samples is longer than {'x' if len(recordings) == 1 else 'every recording'}, "
+            f"which has {'' if len(recordings) == 1 else 'at most '}{room:,}; time must run along the last axis"
+        )

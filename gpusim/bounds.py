@@ -112,7 +112,7 @@ def _kim_totals(probe: Probe, candidates: Side, listed: Array) -> Array:
         )
     first, last, low, high = (np.square(own[:, :, None] - other[:, None]) for own, other in zip(*marks, strict=True))
     ends = first + last if probe.queries.span[0] + probe.span[0] > 2 else first
-    return backend.upload(np.maximum(np.maximum(low, high), ends).sum(axis=0).ravel())
+    return backend.upload(np.maximum(np.maximum(low, high), ends).sum(axis=0).T.ravel())
 
 
 def _of_one_length(packed: Packed) -> list[np.ndarray]:
@@ -160,7 +160,9 @@ def _fill(
         )
         listed = backend.upload(pairs.every_pair(len(tile[0]), len(tile[1])))
         totals = backend.download(totals_of(Probe(own, other.span, measure_of(metric)), other, listed))
-        found = to_distances(metric, weight * totals.reshape(len(tile[0]), -1), min(own.span[0], other.span[0]), scale)
+        found = to_distances(
+            metric, weight * totals.reshape(-1, len(tile[0])).T, min(own.span[0], other.span[0]), scale
+        )
         if isinstance(metric, DTW):
             relative, each = path_errors(rows.channels * (own.span[0] + other.span[0]), UNIT64)
             found *= 1 - 2 * relative

@@ -92,17 +92,21 @@ class Backend(Protocol):
     def listed_totals(
         self, measure: Measure, rows: Collection, columns: Collection, pairs: Array, longest: tuple[int, int]
     ) -> Array:
-        """The same for a list, in which rows of one length should be adjacent."""
+        """The same for a list."""
 
     def envelope(self, series: Collection, least: int, most: int, length: int) -> Envelope:
         """For each i below `length`, the extremes of the samples from i + least to i + most, which holds i."""
 
     def bound_totals(
         self, bound: int, epsilon: float, rows: Collection, columns: Collection, envelopes: Envelopes, pairs: Array
-    ) -> Array: ...
+    ) -> Array:
+        """For a list, in which the columns of a block should be adjacent."""
 
     def screen_means(self, means: Means | SlidingMeans, corridor: Corridor, limits: Array) -> Array:
-        """The (query, series), in that order, whose squared gaps from the corridor sum to at most the query's limit."""
+        """The (query, series) whose squared gaps from the corridor sum to at most the query's limit.
+
+        They come a block of series at a time, and each query's series rise.
+        """
 
     def keep(self, pairs: Array, totals: Array, limits: Array) -> Array:
         """The pairs whose total is at most their row's limit. It may overwrite `pairs`."""

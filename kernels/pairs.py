@@ -47,7 +47,7 @@ class Envelopes(NamedTuple):
 
     of_rows: Envelope  # at each sample of a column
     inner: Envelope  # at each sample of a row: the least of its upper envelope in reach, and the greatest of its lower
-    of_columns: Envelope  # at each sample of a row
+    reach: tuple[int, int]  # the least and the greatest j - i that they allow for
 
 
 class Means(NamedTuple):
@@ -87,6 +87,7 @@ def reach(band: int, a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
 
 
 def every_pair(rows: int, columns: int) -> np.ndarray:
-    pairs = np.empty((rows, columns, 2), np.int32)
-    pairs[..., 0], pairs[..., 1] = np.arange(rows)[:, None], np.arange(columns)
+    """By column."""
+    pairs = np.empty((columns, rows, 2), np.int32)
+    pairs[..., 0], pairs[..., 1] = np.arange(rows), np.arange(columns)[:, None]
     return pairs.reshape(-1, 2)

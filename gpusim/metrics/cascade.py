@@ -1,6 +1,7 @@
 """Ruling out pairs of queries and candidates by a cascade of bounds, and measuring those that are left."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.layout import Array
-from ..kernels.lists import Rows
+from ..kernels.lists import BLOCK, Rows
 from ..kernels.pairs import Corridor, Means, SlidingMeans
 from ..kernels.rounding import SCREEN_UNIT
 from ..runtime.settings import current
@@ -89,7 +90,10 @@ class Appetite(NamedTuple):
         in_tile = max(min(2**20 * backend.tile_growth, share // (2 * _BYTES_PER_PAIR)), 64 * queries)
         tables = 128 * 5 * values * (backend.name == "cpu")
         return cls(
-            queries, batch, in_tile, (batch + queries) * values * _BYTES_PER_VALUE + in_tile * _BYTES_PER_PAIR + tables
+            queries,
+            batch,
+            in_tile,
+            (batch + BLOCK + queries) * values * _BYTES_PER_VALUE + in_tile * _BYTES_PER_PAIR + tables,
         )
 
 
@@ -161,18 +165,16 @@ class Cascade:
 
     def _batches(self, pairs: Array, positions: np.ndarray) -> Iterator[tuple[Array, np.ndarray]]:
         """Lists of pairs, each with its own candidates."""
-        if len(positions) <= self.batch:
-            yield from [(pairs, positions)] if len(pairs) else []
-            return
-        pairs = self.backend.download(pairs)
-        batches = pairs[:, 1] // self.batch
-        if len(self.exact.lengths) > 1:
-            order = batches.astype(np.min_scalar_type(len(positions) // self.batch)).argsort(kind="stable")
-            pairs, batches = pairs.take(order, axis=0), batches[order]
-        ends = batches.searchsorted(np.arange(1, -(-len(positions) // self.batch), dtype=np.int32))
-        for first, listed in zip(range(0, len(positions), self.batch), np.split(pairs, ends), strict=True):
-            listed[:, 1] -= first
-            yield self.backend.upload(listed), positions[first : first + self.batch]
+        # Pairs come by blocks, so a list can be cut between any two blocks.
+        firsts = np.unique(positions.searchsorted(positions[:: self.batch] // BLOCK * BLOCK))
+        ends = _first_of(self.backend.download(pairs)[:, 1], firsts[1:]) if len(firsts) > 1 else []
+        for first, start, stop, end in zip(
+            firsts.tolist(), [0, *ends], [*ends, None], [*firsts[1:], None], strict=False
+        ):
+            listed = pairs[start:stop]
+            if first:
+                listed[:, 1] = listed[:, 1] - first
+            yield listed, positions[first:end]
 
     def _plan(self, candidates: Candidates, pairs: Array, positions: np.ndarray, limits: np.ndarray) -> list[Stage]:
         """The stages, in the order that is cheapest on an even sample of the pairs."""
@@ -188,6 +190,11 @@ class Cascade:
             for stage in self.stages
         ]
         return [*cheapest_order(self.stages, passing, len(positions) / len(pairs), self.full.pair_cost), self.full]
+
+
+def _first_of(columns: np.ndarray, numbers: np.ndarray) -> list[int]:
+    """Where each number splits the columns in those below it and the rest."""
+    return [bisect_left(columns, number) for number in numbers.tolist()]
 
 
 def cheapest_order(stages: list[Stage], passing: list[np.ndarray], candidates: float, last_cost: float) -> list[Stage]:

@@ -96,11 +96,9 @@ class Probe:
 
     @cached_property
     def inner(self) -> Envelope:
-        lower, upper = (self.around(self.queries.like(edge)) for edge in self.envelope)
+        backend, edges = self.queries.backend, map(self.queries.like, self.envelope)
+        lower, upper = (backend.envelope(edge.series, *self.reach, self.queries.span[1]) for edge in edges)
         return Envelope(upper.lower, lower.upper)
-
-    def around(self, candidates: Side) -> Envelope:
-        return candidates.backend.envelope(candidates.series, *self.reach, self.queries.span[1])
 
     def mean_envelope(self, size: int) -> Envelope:
         return Envelope._make(self.queries.like(edge).means(size) for edge in self.envelope)
@@ -115,15 +113,15 @@ class Stage(NamedTuple):
 
 
 def envelope_totals(bound: int, probe: Probe, candidates: Side, listed: Array) -> Array:
-    others = (probe.inner, probe.around(candidates)) if bound == pairs.IMPROVED else (probe.envelope, probe.envelope)
-    sides, envelopes = (probe.queries.series, candidates.series), Envelopes(probe.envelope, *others)
+    envelopes = Envelopes(probe.envelope, probe.inner if bound == pairs.IMPROVED else probe.envelope, probe.reach)
+    sides = probe.queries.series, candidates.series
     return candidates.backend.bound_totals(bound, probe.measure.epsilon, *sides, envelopes, listed)
 
 
 def mean_totals(size: int, probe: Probe, candidates: Side, listed: Array) -> Array:
     """For candidates of one length."""
     means, envelope = candidates.like(candidates.means(size)).series, probe.mean_envelope(size)
-    envelopes = Envelopes(envelope, envelope, envelope)
+    envelopes = Envelopes(envelope, envelope, probe.reach)
     return candidates.backend.bound_totals(pairs.KEOGH, 0.0, probe.queries.series, means, envelopes, listed)
 
 

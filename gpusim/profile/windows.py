@@ -19,12 +19,12 @@ from ..metrics.packed import Packed
 from ..metrics.stages import Side
 
 BYTES_PER_SAMPLE = 80
-_SAFE_BITS = 300
+_SAFE_BITS, _FEWEST_SEGMENTS = 300, 16
 
 
 def segment_size(length: int) -> int:
-    """A power of two that cuts a window into 16 to 32 segments."""
-    return 1 << max((length // 16).bit_length() - 1, 0)
+    """A power of two that cuts a window into 16 to 32 segments, if it is long enough."""
+    return 1 << max((length // _FEWEST_SEGMENTS).bit_length() - 1, 1)
 
 
 def rough_unit(length: int) -> float:
@@ -38,23 +38,26 @@ def as_candidates(
     """And whether their rough values can be trusted. With no frame, each window is normalised."""
     xp, channels, count, size = backend.xp, len(part), part.shape[1] - length + 1, segment_size(length)
     samples = backend.upload(read_only(_squarable(part, rescale=frame is None)))
-    levels, sum_gains, trusted = xp.empty((channels, count)), xp.empty((channels, count)), True
+    # One allocation, as the system takes back the pages of several and must then clear them again.
+    levels, sum_gains, offsets, gains, sums = xp.empty((5, channels * part.shape[1]))
+    levels, sum_gains, offsets, gains = (
+        a[: channels * count].reshape(channels, count) for a in (levels, sum_gains, offsets, gains)
+    )
+    sums, trusted = sums[: channels * (part.shape[1] - size + 1)].reshape(channels, -1), True
     terms: list[tuple[Array, ...]] = []
     for c in range(channels):
+        halves = sliding.fold(xp.add, samples[c], size // 2)
+        xp.add(halves[: -size // 2], halves[size // 2 :], sums[c])
         if frame is None:
-            offset, gain = xp.empty(count), xp.empty(count)
-            backend.each(elements.rough_moments, -(-count // length), samples[c], length, offset, gain)
-            trusted &= not backend.download(xp.any(gain < 0))
-            backend.each(elements.window_terms, count, samples[c], offset, gain, size, levels[c], sum_gains[c])
-            terms.append((offset, gain))
+            backend.each(elements.rough_moments, -(-count // length), samples[c], length, offsets[c], gains[c])
+            trusted &= not backend.download(xp.any(gains[c] < 0))
+            backend.each(elements.window_terms, count, samples[c], offsets[c], gains[c], size, levels[c], sum_gains[c])
+            terms.append((offsets[c], gains[c]))
         else:
             origin = float(frame.origin[c])
             levels[c] = origin * size
             sum_gains[c] = -1.0 if abs(origin) * frame.scale > FARTHEST_LEVEL else frame.scale / size
             terms.append((origin, frame.scale))
-    sums = xp.empty((channels, part.shape[1] - size + 1))
-    for c in range(channels):
-        sums[c] = sliding.fold(xp.add, samples[c], size)
 
     def rough(positions: np.ndarray) -> Side:
         step, starts = (

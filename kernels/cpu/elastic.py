@@ -29,7 +29,12 @@ def listed_totals(
 ) -> np.ndarray:
     out = np.empty(len(pairs), columns.values.dtype)
     compiled, table, group = _set_up(measure, columns, longest, listed=True)
-    compiled(rows, columns, pairs, table, group, out)
+    if rows.lengths.min(initial=longest[0]) == longest[0]:
+        compiled(rows, columns, pairs, table, group, out)
+    else:
+        order, ordered = rows.lengths[pairs[:, 0]].argsort(), np.empty_like(out)
+        compiled(rows, columns, pairs[order], table, group, ordered)
+        out[order] = ordered
     return out
 
 

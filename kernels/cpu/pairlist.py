@@ -6,7 +6,7 @@ from ..layout import Array
 from ..lists import BLOCK
 from ..pairs import Corridor, Means, SlidingMeans
 from .jit import helper, kernel
-from .simd import at, bits, fma, load, load_first, lowest_bit, maximum, minimum, spread
+from .simd import at, bits, fma, load, load_part, lowest_bit, maximum, minimum, spread
 
 _WINDOWS = 32  # that are screened together
 _BETWEEN_LOOKS = 4  # segments, after which a block may be dropped
@@ -30,9 +30,9 @@ def _append(pairs: Array, count: int, query: int, first: int, passing: int, left
 @kernel
 def _screen_series(means: Means, corridor: Corridor, limits: Array, pairs: Array) -> int:
     count, features = 0, corridor.order.shape[1]
-    for query, limit in enumerate(limits):
-        lower, upper, order = corridor.lower[query], corridor.upper[query], corridor.order[query]
-        for first in range(0, means.series, BLOCK):
+    for first in range(0, means.series, BLOCK):
+        for query, limit in enumerate(limits):
+            lower, upper, order = corridor.lower[query], corridor.upper[query], corridor.order[query]
             squares = spread(np.float32(0), BLOCK)
             for f in range(features):
                 values = load(means.blocks, first * features + at(order, f) * BLOCK, BLOCK)
@@ -48,16 +48,16 @@ def _screen_series(means: Means, corridor: Corridor, limits: Array, pairs: Array
 def _screen_windows(means: SlidingMeans, corridor: Corridor, limits: Array, pairs: Array) -> int:
     (channels, windows), count = means.levels.shape, 0
     segments = corridor.order.shape[1] // channels
-    for query, limit in enumerate(limits):
-        for first in range(0, windows, _WINDOWS):
+    for first in range(0, windows, _WINDOWS):
+        for query, limit in enumerate(limits):
             squares, doubtful, left = spread(0.0, _WINDOWS), 0, windows - first
             for c in range(channels):
-                levels = load_first(means.levels, c * windows + first, left, 0.0, _WINDOWS)
-                gains = load_first(means.gains, c * windows + first, left, 0.0, _WINDOWS)
+                levels = load_part(means.levels, c * windows + first, 0, left, 0.0, _WINDOWS)
+                gains = load_part(means.gains, c * windows + first, 0, left, 0.0, _WINDOWS)
                 squares, doubtful = fma(levels, 0.0, squares), doubtful | bits(gains < 0)
                 start = c * (means.sums.shape[1] - segments * means.size) + first
                 for f in range((query * channels + c) * segments, (query * channels + c + 1) * segments):
-                    sums = load_first(means.sums, start + at(corridor.order, f) * means.size, left, 0.0, _WINDOWS)
+                    sums = load_part(means.sums, start + at(corridor.order, f) * means.size, 0, left, 0.0, _WINDOWS)
                     values = (sums - levels) * gains
                     gap = values - minimum(maximum(values, at(corridor.lower, f)), at(corridor.upper, f))
                     squares = fma(gap, gap, squares)

@@ -118,20 +118,23 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def load_first(_: Any, array: Any, index: Any, count: Any, fill: Any, lanes: Any) -> Any:
-    """Like `load`, but lanes from `count` on are `fill`, and their memory is not touched."""
+def load_part(_: Any, array: Any, index: Any, first: Any, stop: Any, fill: Any, lanes: Any) -> Any:
+    """Like `load`, but lanes before `first` and from `stop` on are `fill`, and their memory is not touched."""
     vector = VectorType(array.dtype, lanes.literal_value)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        counts = _spread(context, builder, values[2], types.intp, VectorType(types.int32, vector.lanes))
-        mask = builder.icmp_signed("<", counts.type(list(range(vector.lanes))), counts)
+        ends = [
+            _spread(context, builder, end, types.intp, VectorType(types.int32, vector.lanes)) for end in values[2:4]
+        ]
+        order = ends[0].type(list(range(vector.lanes)))
+        mask = builder.and_(builder.icmp_signed(">=", order, ends[0]), builder.icmp_signed("<", order, ends[1]))
         address = _address(context, builder, array, values[0], values[1], vector)
-        arguments = address, _INT(1), mask, _spread(context, builder, values[3], fill, vector)
+        arguments = address, _INT(1), mask, _spread(context, builder, values[4], fill, vector)
         kind = ir.FunctionType(arguments[3].type, [argument.type for argument in arguments])
         name = f"llvm.masked.load.v{vector.lanes}{kind.return_type.element.intrinsic_name}.p0"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
-    return vector(array, types.intp, types.intp, fill, lanes), lower
+    return vector(array, types.intp, types.intp, types.intp, fill, lanes), lower
 
 
 @intrinsic(prefer_literal=True)

@@ -8,7 +8,7 @@ import numpy as np
 from ..cpu import rows as on_host
 from ..layout import Array
 from ..lists import Rows
-from ..pairs import EUCLIDEAN, RANGES, Collection, Corridor, Envelope, Envelopes, Means, Measure, SlidingMeans
+from ..pairs import EUCLIDEAN, IMPROVED, RANGES, Collection, Corridor, Envelope, Envelopes, Means, Measure, SlidingMeans
 from .sources import THREADS, WARPS, Variant
 
 if TYPE_CHECKING:
@@ -93,25 +93,27 @@ def bound_totals(
     pairs: Array,
 ) -> Array:  # fmt: skip
     out = backend.xp.empty(len(pairs), columns.values.dtype)
+    down = envelopes.inner.lower.shape[2]
+    of_columns = envelope(backend, columns, *envelopes.reach, down) if bound == IMPROVED else envelopes.inner
     backend.launch(
         Variant("bound_totals", double=out.dtype == np.float64), -(-len(pairs) // WARPS), bound,
         out.dtype.type(epsilon), *rows[:3], *columns[:3], columns.channels, *envelopes.of_rows, *envelopes.inner,
-        *envelopes.of_columns, envelopes.of_rows.lower.shape[2], envelopes.inner.lower.shape[2], pairs, len(pairs), out,
+        *of_columns, envelopes.of_rows.lower.shape[2], down, pairs, len(pairs), out,
     )  # fmt: skip
     return out
 
 
 def screen_means(backend: "CudaBackend", means: Means | SlidingMeans, corridor: Corridor, limits: Array) -> Array:
     xp = backend.xp
-    passes = xp.empty((len(limits), means.series), np.uint8)
-    name, own = (
-        ("screen_series", ()) if isinstance(means, Means) else ("screen_windows", (*means.sums.shape, means.series))
-    )
+    passes = xp.empty((means.series, len(limits)), np.uint8)
+    name, own = "screen_series", means[:1]
+    if isinstance(means, SlidingMeans):
+        name, own = "screen_windows", (*means, *means.sums.shape, means.series)
     backend.launch(
-        Variant(name), -(-passes.size // THREADS), *means, *own, *corridor, corridor.order.shape[1], limits,
-        passes.size, passes,
+        Variant(name), -(-passes.size // THREADS), *own, *corridor, corridor.order.shape[1], limits,
+        len(limits), passes.size, passes,
     )  # fmt: skip
-    return xp.ascontiguousarray(xp.argwhere(passes), np.int32)
+    return xp.ascontiguousarray(xp.argwhere(passes)[:, ::-1], np.int32)
 
 
 def keep(backend: "CudaBackend", pairs: Array, totals: Array, limits: Array) -> Array:

@@ -1,4 +1,4 @@
-// The means of segments against each query's corridor. A thread owns one (query, series), and marks whether it passes.
+// The means of segments against each query's corridor. A thread owns one (series, query), and marks whether it passes.
 
 template <class Mean>
 __device__ __forceinline__ bool within(Mean mean, const float* lower, const float* upper, const int* order,
@@ -12,12 +12,12 @@ __device__ __forceinline__ bool within(Mean mean, const float* lower, const floa
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    screen_series(const float* __restrict__ blocks, int series, const float* __restrict__ lower,
+    screen_series(const float* __restrict__ blocks, const float* __restrict__ lower,
                   const float* __restrict__ upper, const int* __restrict__ order, int features,
-                  const float* __restrict__ limits, int count, unsigned char* passes) {
+                  const float* __restrict__ limits, int queries, int count, unsigned char* passes) {
   const int pair = blockIdx.x * THREADS + threadIdx.x;
   if (pair >= count) return;
-  const long long query = pair / series, own = pair % series;
+  const long long query = pair % queries, own = pair / queries;
   const auto mean = [=](int feature) { return blocks[(own / BLOCK * features + feature) * BLOCK + own % BLOCK]; };
   passes[pair] = within(mean, lower, upper, order, query * features, features, limits[query]);
 }
@@ -26,10 +26,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     screen_windows(const double* __restrict__ sums, const double* __restrict__ levels, const double* __restrict__ gains,
                    int size, int channels, int samples, int windows, const float* __restrict__ lower,
                    const float* __restrict__ upper, const int* __restrict__ order, int features,
-                   const float* __restrict__ limits, int count, unsigned char* passes) {
+                   const float* __restrict__ limits, int queries, int count, unsigned char* passes) {
   const int pair = blockIdx.x * THREADS + threadIdx.x;
   if (pair >= count) return;
-  const long long query = pair / windows, own = pair % windows;
+  const long long query = pair % queries, own = pair / queries;
   const int segments = features / channels;
   const auto mean = [=](int feature) {
     const long long c = feature / segments, place = c * windows + own;

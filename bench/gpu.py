@@ -5,7 +5,6 @@ Each stage is a process with its own time limit, so one that hangs or crashes co
 
 import argparse
 import json
-import math
 import shutil
 import subprocess
 import sys
@@ -14,15 +13,18 @@ from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
+import numpy as np
+
 import gpusim
+from gpusim.metrics.metric import count_cells
 from gpusim.runtime.devices import choose_backend, cuda_problem
 from tests import oracle, signals
 
-from . import archives, pairs, timing, workloads
+from . import archives, elastic, pairs, timing, workloads
 from .workloads import Workload
 
 SANITIZERS = "memcheck", "racecheck", "synccheck", "initcheck"
-LIMITS = {"suite": 170, **dict.fromkeys(SANITIZERS, 25), "timings": 130, "archives": 75}  # seconds
+LIMITS = {"suite": 170, **dict.fromkeys(SANITIZERS, 25), "timings": 100, "archives": 65, "elastic": 40}  # seconds
 _ROW = "ROW "
 
 
@@ -38,8 +40,12 @@ def exercise(device):
         series = signals.archive("levels", 700, 70)
         for band, epsilon in (20, None), (3, 0.5):
             metric = gpusim.DTW(band) if epsilon is None else gpusim.LCSS(epsilon, band)
-            found = gpusim.pairwise(series[:9], series[:40, :50], metric, normalize=normalize, device=device)
-            assert math.isclose(found[2, 3], oracle.elastic(series[2], series[3, :50], band, epsilon, normalize))
+            options = {"normalize": normalize, "device": device}
+            truth = oracle.elastic_matrix(series[:9], series, metric, normalize)
+            np.testing.assert_allclose(gpusim.pairwise(series[:9], series, metric, **options), truth, atol=1e-9)
+            oracle.check_neighbors(*gpusim.Index(series, **options).search(series[:9], 5, metric), truth)
+            assert gpusim.find(series[0], series.ravel(), 1, metric, **options)[0] == 0
+        assert (gpusim.bounds.lb_warp(series[:9], series[:9], 20, device=device).diagonal() == 0).all()
         for features in "dft", "scan":
             index = gpusim.Index(placed(series, device), normalize, features=features)
             oracle.check_search(index, series[:20], series, 5, device=device)
@@ -107,10 +113,18 @@ def gpu_peers():
     return {}
 
 
-def timings(device):
+def elastic_timings(device):
     for case in pairs.CASES[:4]:
-        row = pairs.compare(case._replace(count=4 * case.count), device, with_peers=False)
-        print(_ROW + json.dumps(["pairwise", row]), flush=True)
+        row = pairs.compare(case._replace(count=10 * case.count), device, with_peers=False)
+        cells = row["n"] ** 2 * count_cells(gpusim.DTW(case.band), case.length, case.length)
+        print(_ROW + json.dumps(["pairwise", row | {"cells a second": cells / row["seconds"]["gpusim"]}]), flush=True)
+    row = elastic.compare_search(archives.Archive("random walk", 100_000), "10%", device, with_peers=False)
+    print(_ROW + json.dumps(["DTW search", row]), flush=True)
+    row = elastic.compare_find(elastic.Recording("random walk"), gpusim.DTW("10%"), 10, device, with_peers=False)
+    print(_ROW + json.dumps(["find", row]), flush=True)
+
+
+def timings(device):
     peers = gpu_peers()
     long = [case._replace(n=2**20) for case in workloads.HEADLINE if case.data in ("EEG", "random walk", "white noise")]
     for section, cases in ("headline", workloads.HEADLINE), ("long", long):
@@ -123,7 +137,7 @@ def timings(device):
         print(_ROW + json.dumps(["distance", row]), flush=True)
 
 
-INSIDE = {"exercise": exercise, "timings": timings, "archives": archive_timings}
+INSIDE = {"exercise": exercise, "timings": timings, "archives": archive_timings, "elastic": elastic_timings}
 
 
 def command_for(stage, device):

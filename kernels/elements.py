@@ -9,6 +9,7 @@ from .layout import SETTLED, Array
 from .rounding import (
     FARTHEST_LEVEL,
     LARGEST_CORE,
+    LARGEST_VALUE,
     SMALLEST_CORE,
     TILT,
     TRUST_NORMALIZED,
@@ -207,39 +208,46 @@ def segment_means(item: int, values: Array, starts: Array, channels: int, length
         out[item * count + segment] = total / size
 
 
-def rough_moments(item: int, x: Array, length: int, offset: Array, variance: Array) -> None:
-    """Like `moments`, several times as fast, with a relative error of 4 length² roundings; NaN for a gap.
+def window_terms(
+    item: int, x: Array, length: int, size: int, offset: Array, gain: Array, level: Array, sum_gain: Array, risky: Array
+) -> None:
+    """What normalises the samples, and the sums of `size` samples, of the windows that share one pivot; NaN for a gap.
 
-    Sums are of differences from the pivot, whose squares add up to at most length + 1 times the centred ones.
-    A variance is 0 only for a flat window. A window that is too faint or too large to be squared gets a negative one.
+    It is several times as fast as `moments`, and errs by 4 length² roundings: sums are of differences from the
+    pivot, whose squares add up to at most length + 1 times the centred ones. `risky[item]` is set if squares may
+    have left the range of float64.
     """
     base = item * length
-    count, pivot, part = min(length, len(offset) - base), x[base + length - 1], x[base:]
-    offsets, variances = offset[base:], variance[base:]
-    total = squares = 0.0
-    for t in range(length - 1, -1, -1):
+    count, part = min(length, len(offset) - base), x[base:]
+    pivot, sums, squares, later_sums, later_squares = (
+        part[length - 1],
+        offset[base:],
+        gain[base:],
+        level[base:],
+        sum_gain[base:],
+    )
+    before = before_squared = after = after_squared = 0.0
+    for t in range(length - 1, count - 1, -1):
         value = part[t & INDEX] - pivot
-        total, squares = total + value, squares + (value * value + (UNDERFLOW if value != 0 else 0.0))
-        if t < count:
-            offsets[t & INDEX], variances[t & INDEX] = total, squares
-    total = squares = 0.0
-    for t in range(1, count):
-        value = part[(length - 1 + t) & INDEX] - pivot
-        total, squares = total + value, squares + (value * value + (UNDERFLOW if value != 0 else 0.0))
-        offsets[t & INDEX] += total
-        variances[t & INDEX] += squares
-    share = 1 / length
+        before, before_squared = before + value, before_squared + value * value
+    for t in range(count):  # both ways at once, so that neither waits for its sums
+        back = (count - 1 - t) & INDEX
+        value, later = part[back] - pivot, part[(length - 1 + t) & INDEX] - pivot
+        before, before_squared = before + value, before_squared + value * value
+        after, after_squared = after + later, after_squared + later * later
+        sums[back], squares[back], later_sums[t], later_squares[t] = before, before_squared, after, after_squared
+
+    share, faint, loud = 1 / length, 0, 0
     for t in range(count):
-        mean, squares = offsets[t] * share, variances[t]
-        offsets[t] = mean - (part[t] - pivot)
-        variances[t] = -1.0 if 0 < squares < 2.0**-900 or squares > 2.0**1000 else squares * share - mean * mean
-
-
-def window_terms(i: int, x: Array, offset: Array, gain: Array, size: int, level: Array, sum_gain: Array) -> None:
-    """Turn a window's variance, which is in `gain`, into the terms that normalise its samples and its sums."""
-    mean, factor = x[i] + offset[i], 0.0 if gain[i] == 0 else 1 / math.sqrt(abs(gain[i]))
-    gain[i], level[i] = factor, mean * size
-    sum_gain[i] = -1.0 if abs(mean) * factor > FARTHEST_LEVEL else factor / size
+        mean, total = (sums[t] + later_sums[t]) * share, squares[t] + later_squares[t]
+        factor = 0.0 if total == 0 else 1 / math.sqrt(total * share - mean * mean)
+        faint, loud = faint + (total < 2.0**-900), loud + (total > 2.0**900)
+        sums[t], squares[t], later_sums[t] = mean - (part[t] - pivot), factor, (pivot + mean) * size
+        later_squares[t] = -1.0 if abs(pivot + mean) * factor > FARTHEST_LEVEL else factor * (1 / size)
+    risk = loud > 0 or abs(pivot) > LARGEST_VALUE
+    for t in range(count + length - 1 if faint else 0):  # flat windows are no risk
+        risk |= 0 < abs(part[t] - pivot) < 2.0**-440
+    risky[item] = risk
 
 
 def window_values(

@@ -5,10 +5,10 @@ from threading import Event
 
 import numpy as np
 
-from ..errors import InputError
 from ..kernels.backend import Backend
 from ..kernels.lists import BLOCK, GROUP, Encoded, Rows
-from ..kernels.rounding import LARGEST_VALUE, LEAST_LENGTH, SCORE_GAP, SCREEN_UNIT, UNIT64, feature_error
+from ..kernels.rounding import LEAST_LENGTH, SCORE_GAP, SCREEN_UNIT, UNIT64, feature_error
+from ..metrics.packed import too_large
 from ..runtime.blas import one_blas_thread
 from .features import FeatureSet, append_blocks, empty_inverted
 from .grouping import Members, group
@@ -27,10 +27,7 @@ def build_features(backend: Backend, rows: Rows, ids: np.ndarray, choice: Choice
         shop = Workshop(backend, rows, make_plan(rows, sample, len(ids), choice), held_bytes + WORK_BYTES * len(ids))
         lists, sizes = group(shop, everything, sample)
         if np.isinf(sizes).any():
-            raise InputError(
-                f"series {ids[np.isinf(sizes).argmax()]} holds a value over {LARGEST_VALUE:g}, which is the limit; "
-                "if it stands for a missing sample, make it NaN"
-            )
+            raise too_large(f"series {ids[np.isinf(sizes).argmax()]}")
         features = _encode(shop, lists, sample.origin)
     features.arrays["gaps"] = np.flatnonzero(np.isnan(sizes))
     return features

@@ -10,9 +10,8 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
-from ..kernels.lists import BLOCK, Barred, Found, padded, read_only
-from ..kernels.pairs import Means
-from ..metrics.cascade import Appetite, Candidates, Cascade, Sifted, Tally, radius_bar, seeded_bar
+from ..kernels.lists import BLOCK, Barred, Found, padded
+from ..metrics.cascade import Appetite, Candidates, Cascade, Sifted, Tally, no_means, radius_bar, seeded_bar
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.metric import count_cells
 from ..metrics.packed import Packed, listed_distances
@@ -26,7 +25,6 @@ from .state import Segment, State
 _LENGTH_RATIO = 1.25  # between series that share a tile; bounds loosen as it grows
 _BRIEF_CELLS = 2**25  # which take less time than seeds or threads would save
 _BYTES_FOUND = 64
-_NO_BLOCKS = read_only(np.empty((1, 0, BLOCK), np.float32))
 
 
 class _Queries(NamedTuple):
@@ -190,10 +188,9 @@ class ElasticSearcher:
     def _candidates(self, tile: _Tile) -> Candidates:
         backend, segment, normalize = self.backend, tile.segment, self.state.normalize
         rows = self._rows.get(segment) or segment.rows(normalize)
+        means = no_means(backend, len(tile.rows))
         if tile.cascade.segment and segment.paa:  # the rows are then adjacent, from the start of a block
-            blocks = segment.paa.placed(backend)[int(tile.rows[0]) // BLOCK :]
-        else:
-            blocks = backend.upload(_NO_BLOCKS)
+            means = means._replace(blocks=segment.paa.placed(backend)[int(tile.rows[0]) // BLOCK :])
 
         def rough(positions: np.ndarray) -> Side:
             if rows.on_host:
@@ -201,9 +198,7 @@ class ElasticSearcher:
             values, starts = backend.collect(rows, tile.rows[positions], *segment.frame(normalize))
             return Side.of(backend, self.metric, values, starts, rows.lengths(tile.rows[positions]), rows.channels)
 
-        return Candidates(
-            Means(blocks, len(tile.rows)), rough, lambda positions: self._exact(segment, tile.rows[positions])
-        )
+        return Candidates(means, rough, lambda positions: self._exact(segment, tile.rows[positions]))
 
 
 def _similar(lengths: np.ndarray) -> list[np.ndarray]:

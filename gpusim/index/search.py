@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
 from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
 from ..kernels.cpu.decide import waiting_blocks
 from ..kernels.cpu.route import route
 from ..kernels.lists import DAMAGED, GROUP, NEAR_LISTS, Barred, Found, Queries, Route, Rows, Search, padded, read_only
-from ..kernels.rounding import LARGEST_VALUE, UNIT64, feature_error
+from ..kernels.rounding import UNIT64, feature_error
 from ..metrics.cascade import radius_bar
+from ..metrics.packed import too_large
 from ..runtime.blas import one_blas_thread
 from ..runtime.settings import current
 from ..runtime.tiles import Job, count_workers, ranges, require_memory, run
@@ -158,8 +158,7 @@ class Searcher:
         features = centred if part.basis is None else centred @ part.basis
         leading, host_sizes = backend.download(features[:, :GROUP].copy()), backend.download(sizes)
         if np.isinf(host_sizes).any():
-            number = tile.first + np.isinf(host_sizes).argmax()
-            raise InputError(f"query {number} holds a value over {LARGEST_VALUE:g}, which is the limit")
+            raise too_large(f"query {tile.first + np.isinf(host_sizes).argmax()}")
 
         lists = part.features.lists
         drift = 2 * feature_error(rows.width, features.shape[1], UNIT64)

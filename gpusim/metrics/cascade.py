@@ -13,7 +13,7 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.layout import Array
-from ..kernels.lists import BLOCK, Rows
+from ..kernels.lists import BLOCK, Rows, read_only
 from ..kernels.pairs import Corridor, Means, SlidingMeans
 from ..kernels.rounding import SCREEN_UNIT
 from ..runtime.settings import current
@@ -40,6 +40,11 @@ class Candidates(NamedTuple):
     means: Means | SlidingMeans
     rough: Callable[[np.ndarray], Side]
     exact: Callable[[np.ndarray], Packed]
+    trusted: bool = True  # if their rough values are not, every pair is measured
+
+
+def no_means(backend: Backend, series: int) -> Means:
+    return Means(backend.upload(read_only(np.empty((1, 0, BLOCK), np.float32))), series)
 
 
 @dataclass
@@ -130,15 +135,16 @@ class Cascade:
         order, queries = order.reshape(count, -1).astype(np.int32), np.arange(count)[:, None]
         return Corridor(*map(backend.upload, (lower[queries, order], upper[queries, order], order)))
 
-    def sift(self, candidates: Candidates, bars: np.ndarray, stop: Event, trusted: bool = True) -> Sifted:
-        """Unless the candidates' rough values can be `trusted`, every pair is measured."""
+    def sift(self, candidates: Candidates, bars: np.ndarray, stop: Event) -> Sifted:
         backend, tally, limits = self.backend, Tally(), self.slack.limits(bars)
-        if not trusted:
+        means, corridor, segment = candidates.means, self.corridor, self.segment
+        if not candidates.trusted:
             limits[limits > -math.inf] = math.inf
+            means, corridor, segment = no_means(backend, means.series), self._corridor(None), None
         # With no means, this lists every pair of a query that still wants any.
-        first_limits = limits / self.segment if self.segment else np.where(limits > -math.inf, 0, limits)
-        pairs = backend.screen_means(candidates.means, self.corridor, backend.upload(first_limits))
-        if self.segment:
+        first_limits = limits / segment if segment else np.where(limits > -math.inf, 0, limits)
+        pairs = backend.screen_means(means, corridor, backend.upload(first_limits))
+        if segment:
             tally.count(MEANS, -1, len(bars) * candidates.means.series, len(pairs))
         positions = backend.renumber(pairs, candidates.means.series)
         loose = ~np.isfinite(limits) if self.slack.epsilon is None else ~(limits < 0)

@@ -16,6 +16,13 @@ from .metric import Metric, bands_of, measure_of
 _CLASS_BITS = 512  # sizes within half as many bits of 1 can be squared, and so can their last digits
 
 
+def too_large(name: str) -> InputError:
+    return InputError(
+        f"{name} holds a value over {LARGEST_VALUE:g}, which is the limit; if it stands for a missing sample, "
+        "make it NaN"
+    )
+
+
 class Packed(NamedTuple):
     """Normalised if their rows are. It is always the CPU that does so, so that every device sees the same values."""
 
@@ -33,10 +40,7 @@ class Packed(NamedTuple):
         values, starts, sizes = collect(rows, positions, np.zeros(rows.channels), 1.0, np.float64)
         if (large := np.isinf(sizes)).any():
             number = (positions if numbers is None else numbers)[large.argmax()]
-            raise InputError(
-                f"{name.format(number)} holds a value over {LARGEST_VALUE:g}, which is the limit; "
-                "if it stands for a missing sample, make it NaN"
-            )
+            raise too_large(name.format(number))
         return cls(values, starts, rows.lengths(positions), rows.channels, sizes)
 
     def only(self, which: np.ndarray) -> "Packed":

@@ -31,6 +31,7 @@ _DEFAULT_K = 10
 _BYTES_PER_MATCH = 64
 _BRIEF_CELLS = 2**25  # which take less time than seeds or threads would save
 _SEED_SAMPLES = 16  # of a query, at least, in the coarse search for seeds
+_TILE_GROWTH = 4  # over a profile's tile, as most windows cost far less here
 _TOLERANCE = 1e-6  # of a distance profile
 
 Offers = list[tuple[int, np.ndarray, np.ndarray]]  # a query, and the starts and distances of some windows
@@ -137,10 +138,8 @@ class _Search:
         )  # fmt: skip
 
         def offers(part: np.ndarray, bars: np.ndarray, stop: Event) -> Offers:
-            candidates, trusted = windows.as_candidates(
-                backend, self.metric, part, length, None if self.normalize else frame
-            )
-            owners, positions, distances, _ = cascade.sift(candidates, bars, stop, trusted)
+            candidates = windows.as_candidates(backend, self.metric, part, length, None if self.normalize else frame)
+            owners, positions, distances, _ = cascade.sift(candidates, bars, stop)
             masks = ((query, owners == query) for query in np.unique(owners).tolist())
             return [(query, positions[own], distances[own]) for query, own in masks]
 
@@ -150,7 +149,7 @@ class _Search:
                 bars = np.minimum(bars, self._seeded_bars(self.k))
         each = windows.BYTES_PER_SAMPLE * self.stream.channels
         share = self.count if brief else -(-self.count // (2 * count_workers(backend)))
-        size = min(appetite.pairs // queries, 4 * backend.max_tile, affordable(backend, 0, 4 * each), share)
+        size = min(appetite.pairs // queries, _TILE_GROWTH * backend.max_tile, affordable(backend, 0, 4 * each), share)
         return self._run(offers, bars, max(size, min(length, appetite.pairs // queries), 1), each, appetite.bytes)
 
     def _seeded_bars(self, k: int) -> np.ndarray:

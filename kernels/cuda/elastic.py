@@ -106,9 +106,9 @@ def bound_totals(
 def screen_means(backend: "CudaBackend", means: Means | SlidingMeans, corridor: Corridor, limits: Array) -> Array:
     xp = backend.xp
     passes = xp.empty((means.series, len(limits)), np.uint8)
-    name, own = "screen_series", means[:1]
+    name, own = "screen_series", [means[0]]
     if isinstance(means, SlidingMeans):
-        name, own = "screen_windows", (*means, *means.sums.shape, means.series)
+        name, own = "screen_windows", [*means, *means.sums.shape, means.series]
     backend.launch(
         Variant(name), -(-passes.size // THREADS), *own, *corridor, corridor.order.shape[1], limits,
         len(limits), passes.size, passes,

@@ -66,7 +66,6 @@ class DeviceArray:
     __sub__ = _on_device(np.subtract)
     __imul__ = _on_device(np.multiply)
     __le__ = _on_device(np.less_equal)
-    __lt__ = _on_device(np.less)
     __eq__ = _on_device(np.equal)
     __matmul__ = _on_device(np.matmul)
     argmax = _on_device(np.argmax)
@@ -107,7 +106,7 @@ def concatenate(arrays):
 zeros, ones, full, arange, ascontiguousarray = map(
     _on_device, (np.zeros, np.ones, np.full, np.arange, np.ascontiguousarray)
 )
-argwhere, flatnonzero, cumsum, any = map(_on_device, (np.argwhere, np.flatnonzero, np.cumsum, np.any))
+argwhere, flatnonzero, cumsum = map(_on_device, (np.argwhere, np.flatnonzero, np.cumsum))
 add, fmax, sqrt = _quietly(np.add), _quietly(np.fmax), _quietly(np.sqrt)
 fft = SimpleNamespace(rfft=_on_device(np.fft.rfft), irfft=_on_device(np.fft.irfft))
 

@@ -21,7 +21,7 @@ from .kernels.rounding import UNIT64, path_errors
 from .metrics.cascade import Appetite
 from .metrics.elastic import DTW, LCSS, Band
 from .metrics.given import Given, common_scale, require_comparable, size_range
-from .metrics.metric import band_of, measure_of
+from .metrics.metric import GPU_WORK_BYTES, band_of, measure_of
 from .metrics.packed import Packed, to_distances
 from .metrics.stages import Probe, Side, envelope_totals, mean_totals, range_totals
 from .runtime.devices import choose_backend, gpu_number
@@ -37,7 +37,8 @@ def envelope(series: Any, band: Band, *, normalize: bool = True, device: str = "
 
     A series with a gap gives NaN.
     """
-    metric, given, backend = DTW(band), Given.of(series, "series"), choose_backend(device)
+    metric, given = DTW(band), Given.of(series, "series")
+    backend = choose_backend(device, held_bytes=given.packed_bytes)
     require_memory(given.packed_bytes, "pass fewer series at a time")
     layout = Ragged.of(np.empty(0), given.lengths, given.values.shape[1:-1])
     edges = np.full((2, given.values.size), np.nan)
@@ -135,8 +136,9 @@ def _matrix(
     packed = [side.pack(normalize) for side in sides] if out.size else []
     if packed and all(len(positions) for positions, _ in packed):
         with np.errstate(under="ignore"):
+            backend = choose_backend(device, held_bytes=held_bytes - out.nbytes + GPU_WORK_BYTES)
             totals_of = partial(totals_of, segment) if segment else totals_of
-            _fill(out, packed, totals_of, metric, choose_backend(device), segment or 1, held_bytes)
+            _fill(out, packed, totals_of, metric, backend, segment or 1, held_bytes)
     return out[0 if sides[0].single else slice(None), 0 if sides[1].single else slice(None)]
 
 

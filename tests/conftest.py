@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
-from gpusim.index import elastic, grouping
+from gpusim.index import grouping
 from gpusim.index import plan as index_plan
 from gpusim.metrics import cascade
-from gpusim.profile import find, plan
+from gpusim.profile import plan
 from gpusim.runtime import devices
 from tests import emulator, recordings
 
@@ -87,8 +87,8 @@ def many_lists(monkeypatch):
 @pytest.fixture
 def every_stage(monkeypatch):
     """Take a small elastic search through seeds, several tiles and batches, a trial, and then every bound."""
-    for module, name in (elastic, "_BRIEF_CELLS"), (find, "_BRIEF_CELLS"), (cascade, "_WORTH_A_TRIAL"):
-        monkeypatch.setattr(module, name, 0)
+    monkeypatch.setattr(cascade, "_BRIEF_CELLS", 0)
+    monkeypatch.setattr(cascade, "_WORTH_A_TRIAL", 0)
     monkeypatch.setattr(cascade, "_BATCH_VALUES", 2**13)
     monkeypatch.setattr(cascade, "cheapest_order", lambda stages, *_: stages[::-1])
 

@@ -12,7 +12,7 @@ from ..kernels.backend import Backend
 from ..metrics.elastic import DTW, LCSS, band_at
 from ..metrics.euclidean import Euclidean
 from ..metrics.given import Given, common_scale, require_comparable, size_range
-from ..metrics.metric import EUCLIDEAN, Metric, bands_of, measure_of, require_metric
+from ..metrics.metric import EUCLIDEAN, GPU_WORK_BYTES, Metric, bands_of, gpu_cells, measure_of, require_metric
 from ..metrics.packed import Packed, to_distances
 from ..runtime.arrays import MOST_VALUES
 from ..runtime.devices import choose_backend, gpu_number
@@ -22,7 +22,7 @@ from .tiling import BRIEF_CELLS, LANES, Side, Tile, Tiling
 _FLOAT32_TOLERANCE = 1e-5
 _WIDEST_FLOAT32_RANGE = 2.0**30  # between the sizes of series; the squares of smaller ones could underflow
 _FEWEST_GPU_PAIRS = 4096  # a GPU gives each pair one thread
-_GPU_SCRATCH = 10**9
+_UNINTERRUPTED_CELLS = 2**28
 
 
 def pairwise(X: Any, Y: Any = None, metric: Metric = EUCLIDEAN, *, normalize: bool = True, device: str = "auto") -> Any:
@@ -66,11 +66,11 @@ def _one_pair(x: np.ndarray, y: np.ndarray, metric: Any, normalize: bool) -> Any
     if not (x.ndim == y.ndim == 1 and x.dtype.kind in "fiu" and y.dtype.kind in "fiu"):
         return None
     shorter, longer = (len(x), len(y)) if len(x) < len(y) else (len(y), len(x))
-    if shorter == 0 or longer > MOST_VALUES:
-        return None
     band = band_at(metric.band, longer)
+    if shorter == 0 or longer > MOST_VALUES or shorter * (band + longer - shorter) > _UNINTERRUPTED_CELLS:
+        return None
     if isinstance(metric, LCSS):
-        distance = 1 + _single_total()(pairs.LCSS, float(metric.epsilon), x, y, band, normalize) / shorter
+        distance = (shorter + _single_total()(pairs.LCSS, float(metric.epsilon), x, y, band, normalize)) / shorter
     else:
         distance = math.sqrt(_single_total()(pairs.DTW, 0.0, x, y, band, normalize))
     narrow = x.dtype.char == y.dtype.char == "f"
@@ -91,8 +91,8 @@ def _fill(
     own, other = (Side(side.lengths, bands_of(metric, side.lengths)) for side in (rows, columns))
     tiling = Tiling(own, other, rows.channels, symmetric)
     cells = tiling.typical_cells()
-    worth = cells * out.size if out.size >= _FEWEST_GPU_PAIRS else 0
-    backend = choose_backend(device, worth, held_bytes=held_bytes - out.nbytes + _GPU_SCRATCH)
+    worth = gpu_cells(cells) * out.size if out.size >= _FEWEST_GPU_PAIRS else 0
+    backend = choose_backend(device, worth, held_bytes=held_bytes - out.nbytes + GPU_WORK_BYTES)
     measure = pairs.Measure(pairs.EUCLIDEAN) if isinstance(metric, Euclidean) else measure_of(metric)
     dtype, scale = _arithmetic([packed for _, packed in sides], metric, out.dtype)
     with backend.stream():
@@ -116,7 +116,7 @@ def _fill(
     job = Job(
         "distances", tiles, total, compute, merge, held_bytes, 24 * most + 128 * vectors * (backend.name == "cpu")
     )
-    run(job, backend, brief=out.size == 1 or cells * out.size < BRIEF_CELLS)
+    run(job, backend, brief=cells * out.size < BRIEF_CELLS)
 
 
 def _arithmetic(sides: list[Packed], metric: Metric, wanted: np.dtype) -> tuple[np.dtype, float]:

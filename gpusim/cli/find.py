@@ -18,7 +18,7 @@ from .rows import as_json, as_text
 def run(options: Namespace) -> None:
     metric, columns = metric_of(options), options.column or [None]
     queries = _read_queries(options.query, columns)
-    recordings = [note_gaps(read_channels(path, columns), path) for path in options.files]
+    recordings = [note_gaps(read_channels(path, columns, or_only=True), path) for path in options.files]
     room = sum(recording.shape[1] for recording in recordings) // min(query.shape[1] for query in queries)
     k = options.k and min(options.k, max(room, 1))
     shared = {name: getattr(options, name) for name in ("radius", "normalize", "device")}
@@ -41,6 +41,7 @@ def _read_queries(path: Path, columns: list[str | None]) -> list[np.ndarray]:
         stack = read_channels(path, columns, or_only=True)[None]
     else:
         stack = open_npy(path)
+        stack = stack.T if stack.shape[1:] == (1,) else stack  # a column is one query, as it is one recording
         if stack.size == 0 or stack.ndim not in (1, 2, 3):
             raise InputError(f"{path} has shape {stack.shape}; save one query, or one in each row")
         if stack.ndim < 3:

@@ -49,7 +49,12 @@ def run(options: Namespace) -> None:
 def _open(options: Namespace) -> Index:
     if options.index.is_file() and options.index.suffix.lower() == ".npy":
         archive = open_npy(options.index)
-        padded = options.metric != "euclidean" and archive.dtype.kind == "f" and np.isnan(archive[..., -1:]).any()
+        padded = (
+            options.metric != "euclidean"
+            and archive.dtype.kind == "f"
+            and archive.ndim > 1
+            and np.isnan(archive[..., -1:]).any()
+        )
         return Index(options.index, options.normalize is not False, any_length=bool(padded), device=options.device)
     index = Index.open(options.index, device=options.device)
     if options.normalize not in (None, index.normalize):

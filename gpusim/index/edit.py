@@ -21,6 +21,7 @@ from ..runtime.settings import current
 from . import sources
 from .build import WORK_BYTES, build_features
 from .memory import MemoryStore
+from .plan import Choice
 from .state import EUCLIDEAN, Names, Segment, State
 from .store import FolderStore
 
@@ -38,6 +39,8 @@ def add(store: Store, state: State, source: Any, name: str, names: list[str] | N
     batches, first_id, gaps = _batches(source, name, state, store.on_host or state.any_length), state.next_id, 0
     if (first := next(batches, None)) is not None:
         any_length = state.any_length or isinstance(first[0], Ragged)
+        if any_length and state.choice != Choice("auto", None):
+            raise InputError("an index of any length has no features; leave out features and feature_count")
         state = replace(
             state, shape=state.shape or sources.series_shape(first[0], name, any_length), any_length=any_length
         )

@@ -10,20 +10,32 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
+from ..kernels.layout import Array
 from ..kernels.lists import BLOCK, Barred, Found, padded
-from ..metrics.cascade import Appetite, Candidates, Cascade, Sifted, Tally, no_means, radius_bar, seeded_bar
+from ..metrics.cascade import (
+    Appetite,
+    Candidates,
+    Cascade,
+    Sifted,
+    Tally,
+    is_brief,
+    no_means,
+    radius_bar,
+    radius_floor,
+    seeded_bar,
+)
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.metric import count_cells
 from ..metrics.packed import Packed, listed_distances
 from ..metrics.stages import Side, span_of
 from ..runtime.settings import current
 from ..runtime.tiles import Job, count_workers, require_memory, run
+from .means import Paa
 from .placement import Placed
 from .search import Batch, Searcher, filled
 from .state import Segment, State
 
 _LENGTH_RATIO = 1.25  # between series that share a tile; bounds loosen as it grows
-_BRIEF_CELLS = 2**25  # which take less time than seeds or threads would save
 _BYTES_FOUND = 64
 
 
@@ -39,6 +51,7 @@ class _Tile(NamedTuple):
     rows: np.ndarray
     queries: _Queries
     cascade: Cascade
+    blocks: Array | None  # of the segment's PAA features
     bars: np.ndarray
 
 
@@ -53,6 +66,7 @@ class ElasticSearcher:
 
     def __post_init__(self) -> None:
         self.count = sum(len(batch.positions) for batch in self.batches)
+        self._longest = max((b.segment.longest if b.segment else b.rows.length for b in self.batches), default=1)
         self._rows = {part.segment: part.rows for part in self.parts}
 
     def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -69,8 +83,7 @@ class ElasticSearcher:
         return filled(best, room, k)
 
     def within(self, radius: float) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        longest = max((batch.rows.width for batch in self.batches), default=0)
-        floor = math.sqrt(longest) if self.state.normalize and isinstance(self.metric, DTW) else 0
+        floor = radius_floor(self.metric, self._longest, self.state.normalize)
         kept, total = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))], 0
 
         def keep(queries: np.ndarray, ids: np.ndarray, distances: np.ndarray) -> None:
@@ -87,9 +100,9 @@ class ElasticSearcher:
         return count_cells(self.metric, a, b) * self.batches[0].rows.channels
 
     def _brief(self) -> bool:
-        longest = max(batch.rows.length for batch in self.batches)
-        own = sum(s.count * self._cells(longest, s.longest) for s in self.state.segments)
-        return self.count * own < _BRIEF_CELLS
+        longest = self._longest
+        cells = max(self._cells(longest, segment.longest) for segment in self.state.segments)
+        return is_brief(self.count * self.state.count, cells)
 
     def _query_tiles(self, size_for: Callable[[int], int]) -> Iterator[_Queries]:
         """`size_for` gives the most queries in a tile from the length of its longest."""
@@ -155,19 +168,23 @@ class ElasticSearcher:
             keep(tile.queries.numbers[sifted.queries[allowed]], segment.ids[rows[allowed]], sifted.distances[allowed])
             self.tallies.setdefault(segment, Tally()).add(sifted.tally)
 
-        brief, longest = self._brief(), max(batch.rows.length for batch in self.batches)
+        brief, longest = self._brief(), self._longest
         tiles = (tile for segment in self.state.segments for tile in self._tiles(segment, bars, seeded or brief, brief))
         tile_bytes = max(self._appetite(self.count, longest, s.longest).bytes for s in self.state.segments)
-        work = self.count * sum(len(segment.ids) for segment in self.state.segments)
+        work = self.count * sum(len(s.ids) if self._paa(s) else s.count for s in self.state.segments)
         run(Job("searching", tiles, work, compute, merge, held_bytes, tile_bytes), self.backend, brief)
+
+    def _paa(self, segment: Segment) -> Paa | None:
+        return segment.paa if isinstance(self.metric, DTW) else None
 
     def _appetite(self, queries: int, a: int, b: int) -> Appetite:
         return Appetite.of(self.backend, queries, max(a, b) * self.batches[0].rows.channels, self._cells(a, b))
 
     def _tiles(self, segment: Segment, bars: np.ndarray, seeded: bool, brief: bool) -> Iterator[tuple[int, _Tile]]:
-        paa, lengths = segment.paa if isinstance(self.metric, DTW) else None, segment.lengths
-        size = paa.size if paa else None
-        groups, frame = _similar(lengths), segment.frame(self.state.normalize)
+        paa, lengths = self._paa(segment), segment.lengths
+        size, blocks = (paa.size, paa.placed(self.backend)) if paa else (None, None)
+        held = np.arange(len(lengths)) if paa else segment.live_rows()
+        groups, frame = [held[group] for group in _similar(lengths[held])], segment.frame(self.state.normalize)
         for queries in self._query_tiles(lambda length: self._appetite(self.count, length, segment.longest).queries):
             exact, count, seen = self._pack(queries), len(queries.numbers), 0
             longest = int(exact.lengths[-1])
@@ -182,15 +199,15 @@ class ElasticSearcher:
                 while start < len(group):
                     # Bars fall only between tiles, so those that start with none are small.
                     rows = group[start : start + padded(most if seeded else min(most, seen // 3 + 1), BLOCK)]
-                    yield count * len(rows), _Tile(segment, rows, queries, cascade, bars[queries.numbers])
+                    yield count * len(rows), _Tile(segment, rows, queries, cascade, blocks, bars[queries.numbers])
                     start, seen = start + len(rows), seen + len(rows)
 
     def _candidates(self, tile: _Tile) -> Candidates:
         backend, segment, normalize = self.backend, tile.segment, self.state.normalize
         rows = self._rows.get(segment) or segment.rows(normalize)
         means = no_means(backend, len(tile.rows))
-        if tile.cascade.segment and segment.paa:  # the rows are then adjacent, from the start of a block
-            means = means._replace(blocks=segment.paa.placed(backend)[int(tile.rows[0]) // BLOCK :])
+        if tile.blocks is not None:  # the rows are then adjacent, from the start of a block
+            means = means._replace(blocks=tile.blocks[int(tile.rows[0]) // BLOCK :])
 
         def rough(positions: np.ndarray) -> Side:
             if rows.on_host:

@@ -16,7 +16,7 @@ def _size(count: int) -> str:
 def describe(state: State) -> str:
     shape = state.shape or ()
     form = " of any length" if state.any_length else f" of length {shape[-1]:,}" if shape else ""
-    form += f" with {shape[0]:,} channels" if len(shape) == 2 else ""
+    form += f" with {shape[0]:,} channel{'s' * (shape[0] > 1)}" if len(shape) == 2 else ""
     return f"{state.count:,} series{form}, {'normalised' if state.normalize else 'raw'}"
 
 
@@ -35,7 +35,8 @@ def explanation(state: State, query_count: int, tallies: Mapping[Segment, np.nda
 def _plan(segment: Segment) -> Iterator[str]:
     held, raw_bytes = "mapped" if segment.mapped else "in memory", segment.values.nbytes
     if EUCLIDEAN not in segment.features:
-        yield f"  plan    bound, in groups of length from {segment.lengths.min():,} to {segment.longest:,}; then refine"
+        shortest = segment.lengths[segment.live_rows()].min()
+        yield f"  plan    bound, in groups of length from {shortest:,} to {segment.longest:,}; then refine"
         yield f"  memory  raw series {_size(raw_bytes)}, {held}"
         return
     features = segment.features[EUCLIDEAN]

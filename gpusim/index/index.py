@@ -18,7 +18,7 @@ from ..kernels.lists import NEAR_LISTS, Rows
 from ..kernels.ragged import ANY_LENGTH
 from ..metrics.elastic import DTW
 from ..metrics.euclidean import Euclidean
-from ..metrics.metric import EUCLIDEAN, Metric, count_cells, require_metric
+from ..metrics.metric import EUCLIDEAN, Metric, require_metric
 from ..runtime.arrays import as_array, readable
 from ..runtime.devices import choose_backend, gpu_number, home_of
 from ..runtime.settings import current
@@ -175,15 +175,16 @@ class Index:
     def _add(self, source: Any, label: str, names: Any) -> np.ndarray:
         names = None if names is None else sources.as_names(names)
         with self._editing() as before:
-            after, gaps = edit.add(self._store, before, source, label, names)
+            after, gaps = edit.add(self._store, before, sources.one_table(source, before.shape), label, names)
             self._latest = self._store.commit(after)
         if gaps:
             count = after.next_id - before.next_id
-            hint = "; if NaN pads shorter series, build with any_length=True (--any-length)" * sources.names_files(
-                source
-            )
             message = f"{gaps:,} of {count:,} series hold NaN or inf, and will never be neighbours"
-            warnings.warn(message + hint * (not after.any_length), stacklevel=3)
+            if sources.names_files(source) and not after.any_length:
+                message += "; if NaN pads shorter series, build with any_length=True (--any-length)"
+            elif after.any_length and not sources.names_files(source):
+                message += "; if NaN pads shorter series, pass a list of them without it"
+            warnings.warn(message, stacklevel=3)
         return np.arange(before.next_id, after.next_id)
 
     def remove(self, ids: Any) -> None:
@@ -251,29 +252,25 @@ class Index:
 
         state, device, single = self._state, self.device if device is None else device, False
         near_lists, elastic = _near_lists(state, metric, approximate), not isinstance(metric, Euclidean)
-        longest = max((segment.longest for segment in state.segments), default=1)
-        weight = max(count_cells(metric, longest, longest) / 256, 1) if elastic else 1  # against a Euclidean pair
+        weight, more_bytes = placement.elastic_load(state, metric) if elastic else (1, 0)
         if queries is None:
-            backend = placement.choose(state, device, weight * state.count, None)
-            if isinstance(metric, DTW):
-                state = self._with_paa(state, backend)
+            backend = placement.choose(state, device, weight * state.count, None, more_bytes)
+        else:
+            array, single = _as_queries(queries, state, elastic, on_host=device == "cpu" or elastic)
+            backend = placement.choose(state, device, weight * len(array), gpu_of(queries), more_bytes)
+            if home_of(array).name not in ("cpu", backend.name):
+                array = as_array(array, "queries", on_host=True)
+        parts = placement.place(state, backend, more_bytes)
+        placement.expect_reads(state, of_everything=queries is None or elastic)
+        if isinstance(metric, DTW):
+            state = self._with_paa(state, backend)
+            parts = placement.place(state, backend)
+
+        if queries is None:
             home = "cpu" if elastic else backend.name
             batches = [Batch(s.rows(state.normalize, home), s.live_rows(), s) for s in state.segments]
         else:
-            array = as_array(queries, "queries", on_host=device == "cpu" or elastic)
-            shape = state.shape or sources.series_shape(
-                array[None] if len(array.shape) == 1 else array, "queries", False
-            )
-            single = len(array.shape) == len(shape) and len(array) > 0
-            array = sources.as_batch(array, "queries", (*shape[:-1], ANY_LENGTH) if elastic else shape)
-            backend = placement.choose(state, device, weight * len(array), gpu_of(queries))
-            if home_of(array).name not in ("cpu", backend.name):
-                array = as_array(array, "queries", on_host=True)
-            if isinstance(metric, DTW):
-                state = self._with_paa(state, backend)
             batches = [Batch(Rows.of(readable(array), state.normalize), np.arange(len(array)))] if len(array) else []
-        parts = placement.place(state, backend)
-        placement.expect_reads(state, of_everything=queries is None or elastic)
         if isinstance(metric, Euclidean):
             return Searcher(backend, state, parts, batches, near_lists), single
         return ElasticSearcher(backend, state, parts, batches, metric), single
@@ -304,6 +301,14 @@ class Index:
                     self._latest = self._store.commit(replace(state, segments=tuple(segments)))
                     return self._latest
         return None
+
+
+def _as_queries(queries: Any, state: State, any_length: bool, on_host: bool) -> tuple[Any, bool]:
+    """And whether they are a single series."""
+    array = as_array(sources.one_table(queries, state.shape), "queries", on_host)
+    shape = state.shape or sources.series_shape(array, "queries", any_length=True)
+    single = len(array.shape) == len(shape) and len(array) > 0
+    return sources.as_batch(array, "queries", (*shape[:-1], ANY_LENGTH) if any_length else shape), single
 
 
 def _near_lists(state: State, metric: Metric, approximate: bool | int) -> int | None:

@@ -28,7 +28,8 @@ class Paa:
     def placed(self, backend: Backend) -> Array:
         if backend.name not in self.on_devices:
             with backend.stream():
-                self.on_devices[backend.name] = backend.upload(read_only(self.blocks))
+                blocks = backend.upload(read_only(self.blocks))
+            self.on_devices[backend.name] = blocks  # only now may another stream read them
         return self.on_devices[backend.name]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ from ..inputs import gpu_of
 from ..kernels.backend import Backend
 from ..kernels.layout import Array
 from ..kernels.lists import Lists, Rows, read_only
+from ..metrics.metric import GPU_WORK_BYTES, Metric, count_cells, gpu_cells
 from ..runtime.devices import GPU_WORTHY_PAIRS, choose_backend, gpu_number
 from ..runtime.settings import current
 from .features import FeatureSet
@@ -31,7 +32,7 @@ class Placed(NamedTuple):
     basis: Array | None
 
 
-def choose(state: State, device: str, query_count: float, query_gpu: int | None) -> Backend:
+def choose(state: State, device: str, query_count: float, query_gpu: int | None, more_bytes: int) -> Backend:
     """With "auto", series that are on a GPU are searched there, and so is an index that was copied to it."""
     homes = [gpu_of(segment.values) for segment in state.segments]
     home = next((number for number in (*homes, query_gpu) if number is not None), None)
@@ -41,8 +42,17 @@ def choose(state: State, device: str, query_count: float, query_gpu: int | None)
     sets = [found for segment in state.segments for found in segment.features.values()]
     absent = [found for found in sets if name not in found.on_devices]
     resident = home is not None or len(absent) < len(sets)
-    pairs = GPU_WORTHY_PAIRS if resident else query_count * state.count
-    return choose_backend(device, pairs, held_bytes=_WORK_BYTES + sum(features.bytes for features in absent))
+    pairs = GPU_WORTHY_PAIRS if resident and query_count else query_count * state.count
+    return choose_backend(
+        device, pairs, held_bytes=_WORK_BYTES + more_bytes + sum(features.bytes for features in absent)
+    )
+
+
+def elastic_load(state: State, metric: Metric) -> tuple[float, int]:
+    """How many Euclidean pairs one of this metric's counts for, and the GPU memory that a search adds."""
+    longest = max((segment.longest for segment in state.segments), default=1)
+    paa_bytes = sum(segment.values.size for segment in state.segments)  # at most
+    return gpu_cells(count_cells(metric, longest, longest)) / 256, GPU_WORK_BYTES + paa_bytes
 
 
 def expect_reads(state: State, of_everything: bool) -> None:
@@ -53,14 +63,15 @@ def expect_reads(state: State, of_everything: bool) -> None:
         file.expect(scattered_reads=too_large and not of_everything)
 
 
-def place(state: State, backend: Backend) -> list[Placed]:
+def place(state: State, backend: Backend, more_bytes: int = 0) -> list[Placed]:
     if state.any_length:
         return []
     sets = [segment.features[EUCLIDEAN] for segment in state.segments]
     with _placing:
         absent = [pair for pair in zip(state.segments, sets, strict=True) if backend.name not in pair[1].on_devices]
         room = (
-            _RAW_SHARE * (backend.free_bytes() - _WORK_BYTES - sum(features.bytes for _, features in absent))
+            _RAW_SHARE
+            * (backend.free_bytes() - _WORK_BYTES - more_bytes - sum(features.bytes for _, features in absent))
             if absent
             else 0
         )

@@ -14,7 +14,8 @@ from ..kernels.cpu.decide import waiting_blocks
 from ..kernels.cpu.route import route
 from ..kernels.lists import DAMAGED, GROUP, NEAR_LISTS, Barred, Found, Queries, Route, Rows, Search, padded, read_only
 from ..kernels.rounding import UNIT64, feature_error
-from ..metrics.cascade import radius_bar
+from ..metrics.cascade import radius_bar, radius_floor
+from ..metrics.metric import EUCLIDEAN
 from ..metrics.packed import too_large
 from ..runtime.blas import one_blas_thread
 from ..runtime.settings import current
@@ -82,7 +83,7 @@ class Searcher:
         return filled(best, room, k)
 
     def within(self, radius: float) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        bar = radius_bar(radius, math.sqrt(math.prod(self.state.shape or ())) if self.state.normalize else 0)
+        bar = radius_bar(radius, radius_floor(EUCLIDEAN, math.prod(self.state.shape or ()), self.state.normalize))
         kept: list[tuple[int, Found, np.ndarray]] = []
         counts, total = np.zeros(self.count, np.int64), 0
 

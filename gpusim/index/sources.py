@@ -14,7 +14,7 @@ from ..io.npy import open_npy
 from ..kernels.layout import Array
 from ..kernels.lists import STORED_TYPES, read_only
 from ..kernels.ragged import ANY_LENGTH, Ragged
-from ..runtime.arrays import as_array, require_size
+from ..runtime.arrays import as_array, as_one, require_size, require_time_last
 from ..runtime.settings import current
 from .mapped import mapping_of
 
@@ -47,6 +47,11 @@ def pieces(source: Any, name: str, on_host: bool, lasting: bool = True) -> Itera
 
 def is_cheap_to_look_at(source: Any) -> bool:
     return _is_plain(source) or _is_path(source) or (isinstance(source, Sequence) and _is_stream(source))
+
+
+def one_table(source: Any, shape: Shape | None) -> Any:
+    """A table holds one series where series have channels, and otherwise a series in each row."""
+    return as_one(source, "the table") if hasattr(source, "columns") and len(shape or ()) == 2 else source
 
 
 def names_files(source: Any) -> bool:
@@ -93,6 +98,8 @@ def is_worth_mapping(array: Array) -> bool:
 def series_shape(array: Array, name: str, any_length: bool) -> Shape:
     """For the first series that an index is given."""
     shape, ragged = tuple(array.shape), isinstance(array, Ragged)
+    if any_length and len(shape) == 1:
+        return (ANY_LENGTH,)
     if len(shape) not in (2, 3) or 0 in shape[1 : -1 if ragged else None]:
         hint = "; to search inside one recording, use find" if len(shape) == 1 else ""
         raise InputError(f"{name} has shape {shape}, but must be (series, length) or (series, channels, length){hint}")
@@ -119,6 +126,8 @@ def as_batch(array: Array, name: str, shape: Shape, advice: str = "") -> Array:
         wanted = str(shape).replace("(0,)", "(length,)").replace(" 0)", " length)")
         raise InputError(f"{name} has shape {given}, but must be {wanted} for one series, or a stack of such")
     require_size(batch, name)
+    if shape[-1] == ANY_LENGTH:
+        require_time_last(batch, name)
     return batch
 
 

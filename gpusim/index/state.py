@@ -62,9 +62,9 @@ class Segment:
         ragged = isinstance(self.values, Ragged)
         return self.values.lengths if ragged else np.broadcast_to(self.longest, len(self.values))
 
-    @property
+    @cached_property
     def longest(self) -> int:
-        return self.values.longest if isinstance(self.values, Ragged) else self.values.shape[-1]
+        return int(self.lengths[self.live_rows()].max()) if isinstance(self.values, Ragged) else self.values.shape[-1]
 
     @property
     def paa(self) -> Paa | None:

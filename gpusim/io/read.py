@@ -18,15 +18,16 @@ def read_channels(path: Path, columns: list[str | None], or_only: bool = False) 
     """Shaped (channels, time). Where it can be, a .npy file is mapped and not loaded.
 
     A column is a name, or a position from 0. It may be None where there is no choice.
-    or_only: if one column is asked for and the file has but one, take it whatever it is called.
+    or_only: if one column is asked for and the file has but one, with no name, take that.
     """
     if not path.is_file():
         raise InputError(f"{path} is not a file; check the path")
+    or_only &= len(columns) == 1
     try:
         if path.suffix.lower() == ".npy":
-            values = _read_npy(path, columns)
+            values = _read_npy(path, columns, or_only)
         else:
-            values = np.array([_read_csv(path, column, or_only and len(columns) == 1) for column in columns])
+            values = np.array([_read_csv(path, column, or_only) for column in columns])
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
     if values.size == 0:
@@ -34,11 +35,12 @@ def read_channels(path: Path, columns: list[str | None], or_only: bool = False) 
     return as_numbers(values, str(path))
 
 
-def _read_npy(path: Path, columns: list[str | None]) -> np.ndarray:
+def _read_npy(path: Path, columns: list[str | None], or_only: bool) -> np.ndarray:
     array = np.atleast_2d(open_npy(path).squeeze())
     if array.ndim > 2 or len(array) > max(array.shape[1], 1):
         raise InputError(f"{path} has shape {array.shape}; save it as (time,) or (channels, time)")
     names = [str(number) for number in range(len(array))]
+    columns = [None] if or_only and len(array) == 1 else columns
     places = [_choose(path, column, names, numeric=list(range(len(array)))) for column in columns]
     adjacent = places == list(range(places[0], places[-1] + 1))
     return array[places[0] : places[-1] + 1] if adjacent else array[places]
@@ -58,7 +60,7 @@ def _read_csv(path: Path, column: str | None, or_only: bool) -> np.ndarray:
     pandas_header = first_row == ["", *map(str, range(len(first_row) - 1))] and len(first_row) > 1
     has_header = pandas_header or any(text[place][0] for place in numeric or text)
     names = first_row if has_header else [str(place) for place in top]
-    place = _choose(path, None if or_only and len(used) == 1 else column, names, numeric)
+    place = _choose(path, None if or_only and len(used) == 1 and not has_header else column, names, numeric)
 
     # In a table of one column, an empty line is how a missing value is saved.
     table = _parse(path, header=None, names=range(len(names)), skip_blank_lines=len(names) > 1, dtype={place: str})
@@ -109,4 +111,4 @@ def _choose(path: Path, column: str | None, names: list[str], numeric: list[int]
         return names.index(column)
     if column.isdecimal() and int(column) < len(names):
         return int(column)
-    raise InputError(f"{path} has no column {column!r}; its first line gives these choices: {choices}")
+    raise InputError(f"{path} has no column {column!r}; the choices are {choices}")

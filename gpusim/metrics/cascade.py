@@ -29,6 +29,8 @@ MEANS, EXACT = "PAA envelope", "refined in float64"
 _MOST_QUERIES = 256  # in a tile
 _BATCH_VALUES, _BYTES_PER_VALUE, _BYTES_PER_PAIR = 2**20, 48, 96
 _WAVES = 32  # a batch may take so many of the back end's waves if nothing is ruled out
+_PAIR_CELLS = 2000  # that take as long as handling a pair
+_BRIEF_CELLS = 2**24
 _WORTH_A_TRIAL = 2**27  # cells
 _WORTH_A_BOUND = 2**20
 _TRIAL_PAIRS = 64, 512
@@ -45,6 +47,11 @@ class Candidates(NamedTuple):
 
 def no_means(backend: Backend, series: int) -> Means:
     return Means(backend.upload(read_only(np.empty((1, 0, BLOCK), np.float32))), series)
+
+
+def is_brief(pairs: int, cells: int) -> bool:
+    """Whether measuring every pair takes less time than seeds or threads would save."""
+    return pairs * (cells + _PAIR_CELLS) < _BRIEF_CELLS
 
 
 @dataclass
@@ -98,7 +105,7 @@ class Appetite(NamedTuple):
             queries,
             batch,
             in_tile,
-            (batch + BLOCK + queries) * values * _BYTES_PER_VALUE + in_tile * _BYTES_PER_PAIR + tables,
+            (batch + min(batch, BLOCK) + queries) * values * _BYTES_PER_VALUE + in_tile * _BYTES_PER_PAIR + tables,
         )
 
 
@@ -171,8 +178,11 @@ class Cascade:
 
     def _batches(self, pairs: Array, positions: np.ndarray) -> Iterator[tuple[Array, np.ndarray]]:
         """Lists of pairs, each with its own candidates."""
-        # Pairs come by blocks, so a list can be cut between any two blocks.
-        firsts = np.unique(positions.searchsorted(positions[:: self.batch] // BLOCK * BLOCK))
+        if self.batch < BLOCK:
+            pairs, firsts = self.backend.download(pairs), np.arange(0, len(positions), self.batch)
+            pairs = self.backend.upload(pairs[pairs[:, 1].argsort(kind="stable")])
+        else:  # pairs come by blocks, so they can be cut between any two
+            firsts = np.unique(positions.searchsorted(positions[:: self.batch] // BLOCK * BLOCK))
         ends = _first_of(self.backend.download(pairs)[:, 1], firsts[1:]) if len(firsts) > 1 else []
         for first, start, stop, end in zip(
             firsts.tolist(), [0, *ends], [*ends, None], [*firsts[1:], None], strict=False
@@ -223,6 +233,11 @@ def cheapest_order(stages: list[Stage], passing: list[np.ndarray], candidates: f
 def seeded_bar(distance: np.ndarray) -> np.ndarray:
     """Just over a distance that enough candidates are known to reach, so that they are found again."""
     return np.nextafter(distance * (1 + 1e-12), math.inf)
+
+
+def radius_floor(metric: Metric, values: int, normalize: bool) -> float:
+    """The size that a distance near 0 is rounded against."""
+    return 1 if isinstance(metric, LCSS) else math.sqrt(values) * normalize
 
 
 def radius_bar(radius: float, floor: float) -> float:

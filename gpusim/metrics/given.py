@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..kernels.layout import Array
 from ..kernels.lists import Rows
 from ..kernels.ragged import Ragged
-from ..runtime.arrays import as_array, readable, require_size
+from ..runtime.arrays import as_array, readable, require_size, require_time_last
 from .packed import Packed
 
 _BYTES_PER_VALUE, _BYTES_PER_SERIES = 32, 256
@@ -30,6 +30,7 @@ class Given(NamedTuple):
             if len(values.shape) > 3:
                 raise InputError(f"{name} has shape {array.shape}, but must be (series, channels, length) at most")
             require_size(values, name)
+            require_time_last(values, name)
         return cls(name, values, single)
 
     @property
@@ -63,11 +64,6 @@ def require_comparable(sides: list[Given], one_length: bool) -> None:
             f"some series have {channels[0]:,} channel(s) and some {channels[-1]:,}; time must run along the last axis"
         )
     lengths = sorted({int(end(side.lengths)) for side in sides if side.series for end in (np.min, np.max)})
-    if lengths == [1] and channels[0] > 1:
-        raise InputError(
-            f"every series has {channels[0]:,} channels of length 1; time must run along the last axis, "
-            "so pass (series, length) or (series, channels, length)"
-        )
     if len(lengths) > 1 and one_length:
         raise InputError(
             f"some series have length {lengths[0]:,} and some {lengths[-1]:,}; for those, use gpusim.DTW or gpusim.LCSS"

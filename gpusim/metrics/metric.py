@@ -12,6 +12,9 @@ from .euclidean import Euclidean
 Metric = Euclidean | DTW | LCSS
 EUCLIDEAN = Euclidean()
 
+GPU_WORK_BYTES = 2 * 10**9  # for the tables and the batches of all workers
+_MOST_GPU_CELLS = 2**22
+
 
 def require_metric(metric: Any) -> None:
     if not isinstance(metric, Metric):
@@ -38,3 +41,8 @@ def count_cells(metric: Metric, a: int, b: int) -> int:
     """About how many a pair has, for each channel."""
     band = band_of(metric, max(a, b))
     return max(a * min(2 * band + 1 + abs(a - b), b) - min(band, a // 2, b // 2) ** 2, a)
+
+
+def gpu_cells(cells: float) -> float:
+    """What a pair counts for in choosing a device. A GPU gives it one thread, so too few large ones fit in a launch."""
+    return cells if cells <= _MOST_GPU_CELLS else 0

@@ -13,7 +13,7 @@ from ..kernels.rounding import LARGEST_VALUE
 from .elastic import LCSS
 from .metric import Metric, bands_of, measure_of
 
-_CLASS_BITS = 512  # sizes within half as many bits of 1 can be squared, and so can their last digits
+_LEAST_BITS, _MOST_BITS, _CLASS_BITS = -200, 480, 64  # of sizes that need no scaling; and between scales
 
 
 def too_large(name: str) -> InputError:
@@ -56,14 +56,15 @@ class Packed(NamedTuple):
 def to_distances(metric: Metric, totals: np.ndarray, shorter: np.ndarray | int, scale: float = 1.0) -> np.ndarray:
     """`shorter` is the length of each pair's shorter series, and `scale` what their values were multiplied by."""
     if isinstance(metric, LCSS):
-        return 1 + totals / shorter
+        return (shorter + totals) / shorter
     return np.sqrt(totals, out=totals) if scale == 1 else np.sqrt(totals, dtype=np.float64) / scale
 
 
 def safe_scales(metric: Metric, sizes: np.ndarray) -> np.ndarray:
     """Powers of two that let series of these sizes be squared."""
-    classes = np.clip((np.frexp(sizes)[1] + _CLASS_BITS // 2) // _CLASS_BITS, -2, 2) * (not isinstance(metric, LCSS))
-    return np.ldexp(1.0, np.minimum(-_CLASS_BITS * classes, 1000))
+    bits = np.frexp(sizes)[1]
+    unsafe = ((bits < _LEAST_BITS) | (bits > _MOST_BITS)) & (not isinstance(metric, LCSS))
+    return np.ldexp(1.0, np.minimum((_MOST_BITS - bits) // _CLASS_BITS * _CLASS_BITS, 1000) * unsafe)
 
 
 def listed_distances(backend: Backend, metric: Metric, rows: Packed, columns: Packed, pairs: np.ndarray) -> np.ndarray:

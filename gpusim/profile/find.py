@@ -13,11 +13,11 @@ from ..errors import InputError
 from ..inputs import as_count, as_radius
 from ..kernels.backend import Backend
 from ..kernels.lists import Rows
-from ..metrics.cascade import Appetite, Cascade, radius_bar, seeded_bar
+from ..metrics.cascade import Appetite, Cascade, is_brief, radius_bar, radius_floor, seeded_bar
 from ..metrics.elastic import LCSS
 from ..metrics.euclidean import Euclidean
 from ..metrics.limits import Frame
-from ..metrics.metric import EUCLIDEAN, Metric, count_cells, require_metric
+from ..metrics.metric import EUCLIDEAN, GPU_WORK_BYTES, Metric, count_cells, gpu_cells, require_metric
 from ..metrics.packed import Packed, listed_distances
 from ..runtime.devices import choose_backend, cpu_backend
 from ..runtime.settings import current
@@ -29,7 +29,6 @@ from .recordings import Stream, Task
 
 _DEFAULT_K = 10
 _BYTES_PER_MATCH = 64
-_BRIEF_CELLS = 2**25  # which take less time than seeds or threads would save
 _SEED_SAMPLES = 16  # of a query, at least, in the coarse search for seeds
 _TILE_GROWTH = 4  # over a profile's tile, as most windows cost far less here
 _TOLERANCE = 1e-6  # of a distance profile
@@ -64,7 +63,9 @@ def find(
         values, count = length * task.stream.channels, task.stream.windows(length)
         cells = count_cells(metric, length, length) * task.stream.channels
         # A GPU repays the transfer only if many queries share it.
-        backend = choose_backend(device, count * len(numbers) * min(cells // 256, len(numbers)))
+        backend = choose_backend(
+            device, count * len(numbers) * min(gpu_cells(cells) / 256, len(numbers)), held_bytes=GPU_WORK_BYTES
+        )
         step = Appetite.of(backend, len(numbers), values, cells).queries
         for some in (numbers[first : first + step] for first in range(0, len(numbers), step)):
             queries = np.array([task.queries[number] for number in some], np.float64)
@@ -102,7 +103,7 @@ class _Search:
 
     def within(self, radius: float | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each query's distances and positions in the stream."""
-        floor = math.sqrt(self.values) if self.normalize and not isinstance(self.metric, LCSS) else 0
+        floor = radius_floor(self.metric, self.values, self.normalize)
         bar = math.inf if radius is None else radius_bar(radius, floor)
         if not isinstance(self.metric, Euclidean):
             yield from (matches.best() for matches in self._by_cascade(bar))
@@ -143,7 +144,7 @@ class _Search:
             masks = ((query, owners == query) for query in np.unique(owners).tolist())
             return [(query, positions[own], distances[own]) for query, own in masks]
 
-        bars, brief = np.full(queries, bar), self.count * queries * cells < _BRIEF_CELLS
+        bars, brief = np.full(queries, bar), is_brief(self.count * queries, cells)
         if self.k is not None and not brief:
             with suppress(InputError):  # values too far apart in size for a distance profile
                 bars = np.minimum(bars, self._seeded_bars(self.k))

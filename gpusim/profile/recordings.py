@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_numbers
-from ..runtime.arrays import MOST_VALUES, as_list, as_one
+from ..runtime.arrays import MOST_VALUES, as_list, as_one, require_same_order, require_time_last
 
 
 class Stream(NamedTuple):
@@ -59,25 +59,40 @@ class Task(NamedTuple):
 
     @classmethod
     def of(cls, query: Any, x: Any) -> "Task":
-        recordings, many_recordings = _series(x, "x", "recording", 2)
-        queries, many_queries = _series(query, "query", "query", recordings[0].ndim)
+        require_same_order(one for given in (query, x) for one in as_list(given) or [given])
+        recordings, many_recordings = _recordings(x)
+        queries, many_queries = _queries(query, recordings[0].ndim)
         if not many_recordings and recordings[0].ndim > queries[0].ndim and not hasattr(x, "columns"):
+            _require_fit([np.atleast_2d(one) for one in queries], [recordings[0][:1]])  # before a column makes millions
             recordings, many_recordings = list(recordings[0]), True  # rows cannot be channels for such a query
         queries, recordings = ([np.atleast_2d(one) for one in some] for some in (queries, recordings))
         _require_fit(queries, recordings)
         return cls(queries, Stream.of(recordings), many_queries, many_recordings)
 
 
-def _series(values: Any, name: str, each: str, dimensions: int) -> tuple[list[np.ndarray], bool]:
-    """And whether there are many. One has at most so many dimensions."""
-    listed = as_list(values)
-    if listed is not None and (name == "x" or np.ndim(listed[0]) >= dimensions):
-        return [as_one(one, f"{each} {number}") for number, one in enumerate(listed)], True
-    if hasattr(values, "columns"):
-        return [as_one(values, name)], False
-    array = as_numbers(values, name)
-    if array.ndim > dimensions and len(array):
-        return [as_one(one, f"each {each}") for one in array], True
+def _one(series: Any, name: str) -> np.ndarray:
+    array = as_one(series, name)
+    return array[0] if hasattr(series, "columns") and len(array) == 1 else array
+
+
+def _recordings(x: Any) -> tuple[list[np.ndarray], bool]:
+    """And whether there are many."""
+    if (listed := as_list(x)) is not None:
+        return [_one(one, f"recording {number}") for number, one in enumerate(listed)], True
+    return _unstacked(x, "x", 2)
+
+
+def _queries(query: Any, dimensions: int) -> tuple[list[np.ndarray], bool]:
+    """One has at most so many dimensions, so a list may be of its channels."""
+    listed = [_one(one, f"query {number}") for number, one in enumerate(as_list(query) or ())]
+    return (listed, True) if listed and listed[0].ndim >= dimensions else _unstacked(query, "query", dimensions)
+
+
+def _unstacked(values: Any, name: str, dimensions: int) -> tuple[list[np.ndarray], bool]:
+    array = _one(values, name) if hasattr(values, "columns") else as_numbers(values, name)
+    if array.ndim > dimensions and len(array) and not hasattr(values, "columns"):
+        require_time_last(array, name)
+        return [as_one(one, f"each series of {name}") for one in array], True
     return [as_one(array, name)], False
 
 

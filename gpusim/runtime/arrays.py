@@ -1,6 +1,7 @@
 """Turning series that users pass into arrays that kernels can read, on the host or on their GPU."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ def as_array(values: Any, name: str, on_host: bool) -> Array:
     if isinstance(values, Ragged):
         return values
     if (listed := as_list(values)) is not None:
+        if isinstance(listed[0], list | tuple) and len(set(map(_length, listed))) == 1:
+            with suppress(InputError):  # converting them all at once is faster, but cannot name the series at fault
+                return as_numbers(listed, name)
+        require_same_order(listed)
         return _joined([as_one(one, f"series {n} of {name}") for n, one in enumerate(listed)], name)
     if hasattr(values, "columns") and type(getattr(values, "index", None)).__name__ in _TIME_INDEXES:
         raise InputError(
@@ -44,12 +49,34 @@ def as_array(values: Any, name: str, on_host: bool) -> Array:
 
 
 def as_list(values: Any) -> Sequence[Any] | None:
-    """Its items, if this is a list, a tuple or an object array of series."""
-    if isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind == "O" and values.ndim == 1:
+    """Its items, if this is a list, a tuple, or an array or a column that holds series."""
+    dtype = getattr(values, "dtype", None)
+    if (str(dtype) == "object" or hasattr(dtype, "inner")) and len(values.shape) == 1:  # polars nests with `inner`
         values = list(values)
     if not (isinstance(values, Sequence) and len(values)) or isinstance(values[0], str | bytes):
         return None
     return values if hasattr(values[0], "__len__") and getattr(values[0], "shape", None) != () else None
+
+
+def _length(series: Any) -> int | None:
+    return len(series) if isinstance(series, list | tuple) else None
+
+
+def require_same_order(series: Iterable[Any]) -> None:
+    """Channels are paired by position, which is surely wrong for tables with the same columns in another order."""
+    orders: dict[frozenset[Any], list[Any]] = {}
+    for names in (list(one.columns) for one in series if hasattr(one, "columns")):
+        if names != (first := orders.setdefault(frozenset(names), names)):
+            raise InputError(f"one table has the columns {first} and another {names}; put them in the same order")
+
+
+def require_time_last(batch: Array, name: str) -> None:
+    """Where lengths may differ, a column would pass for many series, or channels, of one sample."""
+    if batch.shape[-1] == 1 and batch.size > 1:
+        raise InputError(
+            f"the series of {name} have length 1; time must run along the last axis, "
+            "so pass (length,), (series, length) or (series, channels, length)"
+        )
 
 
 def as_one(series: Any, name: str) -> np.ndarray:

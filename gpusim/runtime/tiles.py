@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from ..errors import MemoryBudgetError
+from ..kernels import halt
 from ..kernels.backend import Backend
 from .settings import current
 
@@ -76,6 +79,12 @@ def run(job: Job[Tile, Result], backend: Backend, brief: bool = False) -> None:
         return
 
     started: deque[tuple[int, Tile, Future[Result]]] = deque()
+    halted = np.zeros(1, np.int64)
+
+    def compute_until_halted(tile: Tile) -> Result:
+        halt.flag.set(halted)
+        return compute(tile)
+
     with ThreadPoolExecutor(workers, "gpusim") as pool, _progress(job.label, job.size) as advance:
 
         def merge_oldest() -> None:
@@ -85,13 +94,14 @@ def run(job: Job[Tile, Result], backend: Backend, brief: bool = False) -> None:
 
         try:
             for size, tile in job.tiles:
-                started.append((size, tile, pool.submit(copy_context().run, compute, tile)))
+                started.append((size, tile, pool.submit(copy_context().run, compute_until_halted, tile)))
                 if len(started) == 2 * workers:
                     merge_oldest()
             while started:
                 merge_oldest()
         finally:
             stop.set()
+            halted[0] = 1
             pool.shutdown(cancel_futures=True)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..layout import Array
 from ..pairs import LCSS, RANGES
 from .jit import helper, subroutine
-from .simd import Vector, absolute, fma, load, maximum, minimum, spread, store, where
+from .simd import Vector, absolute, at, fma, load, maximum, minimum, spread, store, where
 
 ROWS = 4
 Reach = tuple[int, int]  # the least and the greatest j - i
@@ -26,6 +26,7 @@ class Table(NamedTuple):
     fence: Array  # a vector for each diagonal of the widest band, and ROWS more on each side
     channels: int
     epsilon: Any
+    halted: Array
 
 
 class Traversal(NamedTuple):
@@ -93,6 +94,8 @@ def traversal(kind: int, real: Any, lanes: int, one_channel: bool) -> Traversal:
         for j in range(b + 1):
             store(above, j * lanes, spread(outside, lanes))
         for i in range(0, a, ROWS):
+            if at(table.halted, 0):
+                return
             start, stop = max(i + widest[0], 0), min(i + ROWS + widest[1], b)
             last = a - 1 - i  # rows after this one hand on what is above them
             free_start = i + ROWS - 1 + narrowest[0]

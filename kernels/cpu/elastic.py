@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import halt
 from ..layout import Array
 from ..pairs import EUCLIDEAN, RANGES, Collection, Measure
 from .band import ROWS, Reach, Table, pair_reach, room, traversal
@@ -48,7 +49,11 @@ def _set_up(measure: Measure, columns: Collection, longest: tuple[int, int], lis
         scratch = scratch[size * lanes :]
     one_channel = channels == (2 if measure.kind == RANGES else 1)
     compiled = _compiled(measure.kind, dtype.type, lanes, one_channel)[listed]
-    return compiled, Table._make([*arrays, channels, dtype.type(measure.epsilon)]), np.empty((3, lanes), np.int64)
+    return (
+        compiled,
+        Table._make([*arrays, channels, dtype.type(measure.epsilon), halt.flag.get()]),
+        np.empty((3, lanes), np.int64),
+    )
 
 
 @cache

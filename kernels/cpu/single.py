@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import halt
 from ..layout import Array
 from ..lists import GROUP
 from ..pairs import LCSS, Measure
@@ -22,14 +23,16 @@ def total(kind: int, epsilon: float, x: np.ndarray, y: np.ndarray, band: int, no
     a, b = len(x), len(y)
     scratch = np.empty(2 * a + 3 * b + 2 * ROWS + GROUP)
     scratch[:a], scratch[a : a + b] = x, y
-    return _total(kind)(scratch, a, b, band, epsilon, normalize)
+    return _total(kind)(scratch, a, b, band, epsilon, normalize, halt.flag.get())
 
 
 @cache
 def _total(kind: int) -> Any:
     set_fence, walk = traversal(kind, np.float64, 1, True)
 
-    def single_total(scratch: Array, a: int, b: int, band: int, epsilon: float, normalize: bool) -> float:
+    def single_total(
+        scratch: Array, a: int, b: int, band: int, epsilon: float, normalize: bool, halted: Array
+    ) -> float:
         size = 0.0
         for value in scratch[: a + b]:
             size += abs(value)
@@ -38,7 +41,7 @@ def _total(kind: int) -> Any:
         if normalize:
             normalize_channel(scratch, 0, a)
             normalize_channel(scratch, a, b)
-        table = Table(scratch, scratch[a:], scratch[a + b :], scratch[a + 2 * b + 1 :], 1, epsilon)
+        table = Table(scratch, scratch[a:], scratch[a + b :], scratch[a + 2 * b + 1 :], 1, epsilon, halted)
         reach = pair_reach(band, a, b)
         set_fence(table.fence, reach, reach)
         walk(table, a, b, reach, reach)
@@ -53,7 +56,9 @@ def path(measure: Measure, x: np.ndarray, y: np.ndarray, band: int) -> np.ndarra
     (a, channels), b = x.shape, len(y)
     fence = np.empty(room(a, b, channels)[-1])
     forward, backward = (
-        Table(x[::step].flatten(), y[::step].flatten(), np.empty(b + 1), fence, channels, measure.epsilon)
+        Table(
+            x[::step].flatten(), y[::step].flatten(), np.empty(b + 1), fence, channels, measure.epsilon, halt.flag.get()
+        )
         for step in (1, -1)
     )
     cells, blocks = np.empty((a + b, 2), np.int64), np.empty((_DEEPEST, 4), np.int64)
@@ -70,14 +75,20 @@ def _path(kind: int, one_channel: bool) -> Any:
         own, other = table.own[i * table.channels :], table.other[j * table.channels :]
         inside = clipped(reach[0] + i - j, reach[1] + i - j, a, b)
         set_fence(table.fence, inside, inside)
-        walk(Table(own, other, table.above, table.fence, table.channels, table.epsilon), a, b, inside, inside)
+        walk(
+            Table(own, other, table.above, table.fence, table.channels, table.epsilon, table.halted),
+            a,
+            b,
+            inside,
+            inside,
+        )
 
     def cheapest_path(forward: Table, backward: Table, a: int, b: int, band: int, blocks: Array, cells: Array) -> int:
         """Hirschberg's method: find where the path crosses the middle of a block, which leaves two blocks."""
         reach, waiting, count = pair_reach(band, a, b), 1, 0  # turning both series round leaves the band as it is
         before, after = forward.above, backward.above
         blocks[0, 0], blocks[0, 1], blocks[0, 2], blocks[0, 3] = 0, a, 0, b
-        while waiting:
+        while waiting and not forward.halted[0]:
             waiting -= 1
             top, bottom, left, right = blocks[waiting, 0], blocks[waiting, 1], blocks[waiting, 2], blocks[waiting, 3]
             if left == right:

@@ -38,6 +38,8 @@ class CudaBackend:
     queue: int = 2**21  # runs, or candidates, in a batch
     sift_work: int = 2**38  # products of bytes in a launch
     table_bytes: int = 2**28  # of scratch for the pairs of series in a launch
+    thread_cells: int = 2**24  # of one table in a launch
+    fewest_table_rows: int = 256  # in a launch; a multiple of the rows that a thread holds
     pinned_bytes: int = 2**25  # of raw series that cross the bus at a time
     refine_pairs: int = 2**29  # in a batch: keeps a launch short on a card with slow float64
     _kernels: dict[Variant, Any] = field(default_factory=dict, repr=False)

@@ -5,6 +5,11 @@ constexpr int ROWS = MEASURE == RANGES ? 8 : 16;
 constexpr bool MATCHING = MEASURE == LCSS;
 constexpr int PARTS = MEASURE == RANGES ? 2 : 1;  // numbers for a sample of a channel
 
+enum Place { MIDDLE, EDGE, END };  // in the band for all rows; not for all; and the same in the table's last rows
+
+// `min` of two doubles takes several more instructions, to deal with NaN.
+__device__ __forceinline__ REAL lesser(REAL a, REAL b) { return sizeof(REAL) == 4 ? min(a, b) : a < b ? a : b; }
+
 struct Table {
   const REAL *own, *other;  // `other` is this thread's part of the scratch, whose values are `stride` apart
   long long stride;
@@ -22,12 +27,12 @@ struct Table {
     return MEASURE == RANGES ? max(max(value - own_top, own_value - top), REAL(0)) : value - own_value;
   }
 
-  // Advance rows i on to column j. With FENCED, only those from `first` to `last` of them are in the band.
-  template <bool FENCED>
-  __device__ __forceinline__ REAL step(int i, int j, REAL up, REAL diagonal, int first, int last) {
+  // Advance rows i on to column j. At an EDGE, `inside` has a bit for each of them that is in the band.
+  template <Place PLACE>
+  __device__ __forceinline__ REAL step(int i, int j, REAL value, REAL up, REAL diagonal, unsigned inside) {
     REAL costs[ROWS];
     const REAL* column = other + j * channels * stride;
-    const REAL value = *column, top = column[(PARTS - 1) * stride];
+    const REAL top = PARTS == 2 ? column[stride] : value;
 #pragma unroll
     for (int r = 0; r < ROWS; r++) costs[r] = gap(value, top, samples[r], tops[r]);
     if (!ONE_CHANNEL) {
@@ -44,11 +49,11 @@ struct Table {
     }
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
-      const REAL best = min(min(diagonal - (MATCHING && fabs(costs[r]) <= epsilon), left[r]), up);
+      const REAL best = lesser(lesser(diagonal - (MATCHING && fabs(costs[r]) <= epsilon), left[r]), up);
       const REAL cell = MATCHING ? best : ONE_CHANNEL ? fma(costs[r], costs[r], best) : costs[r] + best;
       diagonal = left[r];
       // Rows past the end hand on what is above them.
-      if (!FENCED || i + r < length) up = !FENCED || (first <= r && r <= last) ? cell : outside;
+      if (PLACE != END || i + r < length) up = PLACE == MIDDLE || inside >> r & 1 ? cell : outside;
       left[r] = up;
     }
     return up;
@@ -57,13 +62,14 @@ struct Table {
 
 // The pairs are a list, or if `width` is not 0, a matrix of that width from (first_row, first_column).
 // `scratch` has a column for each pair: room for the second series of the longest pair, and for a row of its table.
+// A launch goes on from the last one, through the rows `from` to `to`, which are multiples of ROWS.
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
     pair_totals(const REAL* __restrict__ row_values, const long long* __restrict__ row_starts,
                 const long long* __restrict__ row_lengths, const long long* __restrict__ row_bands,
                 const REAL* __restrict__ column_values, const long long* __restrict__ column_starts,
                 const long long* __restrict__ column_lengths, const long long* __restrict__ column_bands, int channels,
                 const int* __restrict__ pairs, int first_row, int first_column, int width, int count, REAL epsilon,
-                REAL* scratch, REAL* out) {
+                int from, int to, REAL* scratch, REAL* out) {
   const int pair = blockIdx.x * THREADS + threadIdx.x;
   if (pair >= count) return;
   const int row = width ? first_row + pair / width : pairs[2 * pair];
@@ -81,23 +87,29 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   const long long stride = count;
   const REAL outside = MATCHING ? 0 : __int_as_float(0x7f800000);
   REAL *above = scratch + pair, *other = above + (b + 1) * stride;
-  for (int c = 0; c < channels; c++)
-    for (int j = 0; j < b; j++) other[(j * channels + c) * stride] = source[c * b + j];
-  for (int j = 0; j <= b; j++) above[j * stride] = outside;
+  if (from == 0) {
+    for (int c = 0; c < channels; c++)
+      for (int j = 0; j < b; j++) other[(j * channels + c) * stride] = source[c * b + j];
+    for (int j = 0; j <= b; j++) above[j * stride] = outside;
+  }
 
   const int band = max(row_bands[row], column_bands[series]);
   const int least = -band - max(a - b, 0), most = band + max(b - a, 0);
   Table table{own, other, stride, ONE_CHANNEL ? PARTS : channels, a, epsilon, outside};
-  for (int i = 0; i < a; i += ROWS) {
+  for (int i = from; i < min(a, to); i += ROWS) {
     const int start = max(i + least, 0), stop = min(i + ROWS + most, b);
     table.start_rows(i);
     REAL corner = i ? above[start * stride] : 0;
+    REAL next_up = above[(start + 1) * stride], next_value = other[start * table.channels * stride];
     for (int j = start; j < stop; j++) {
-      const int first = j - i - most, last = j - i - least;
+      const REAL up = next_up, value = next_value;
+      // Each column's loads start a column early, which hides their wait.
+      if (j + 1 < stop) next_up = above[(j + 2) * stride], next_value = other[(j + 1) * table.channels * stride];
+      const unsigned inside = (2u << min(j - i - least, ROWS - 1)) - (1u << max(j - i - most, 0));
       REAL& place = above[(j + 1) * stride];
-      const REAL up = place;
-      if (first <= 0 && last >= ROWS - 1 && i + ROWS <= a) place = table.step<false>(i, j, up, corner, first, last);
-      else place = table.step<true>(i, j, up, corner, first, last);
+      if (i + ROWS > a) place = table.step<END>(i, j, value, up, corner, inside);
+      else if (inside + 1 == 1u << ROWS) place = table.step<MIDDLE>(i, j, value, up, corner, inside);
+      else place = table.step<EDGE>(i, j, value, up, corner, inside);
       corner = up;
     }
   }

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..cpu import rows as on_host
 from ..layout import Array
-from ..lists import Rows
+from ..lists import Rows, padded
 from ..pairs import EUCLIDEAN, IMPROVED, RANGES, Collection, Corridor, Envelope, Envelopes, Means, Measure, SlidingMeans
 from .sources import THREADS, WARPS, Variant
 
@@ -66,9 +66,14 @@ def _tables(
     scratch, one_channel = backend.xp.empty(fitting * room, dtype), channels == (2 if measure.kind == RANGES else 1)
     variant = Variant("pair_totals", measure=measure.kind, double=dtype == np.float64, one_channel=one_channel)
 
+    height = padded(max(backend.thread_cells // room, 1), backend.fewest_table_rows)
+
     def launch(out: Array, *which: Any) -> None:
         blocks, epsilon = -(-out.size // THREADS), dtype.type(measure.epsilon)
-        backend.launch(variant, blocks, *rows[:4], *columns, *which, out.size, epsilon, scratch, out)
+        for top in range(0, 1 if measure.kind == EUCLIDEAN else longest[0], height):
+            backend.launch(
+                variant, blocks, *rows[:4], *columns, *which, out.size, epsilon, top, top + height, scratch, out
+            )
 
     return fitting, launch
 

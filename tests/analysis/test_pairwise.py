@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import gpusim
@@ -9,6 +10,8 @@ from gpusim.metrics.elastic import band_at
 from gpusim.runtime.devices import choose_backend
 from tests import oracle, signals
 from tests.emulator.cupy_like import RawKernel
+
+TABLE = pd.DataFrame({"a": [1, 2, 4], "b": [3, 1, 1]})
 
 
 @pytest.mark.parametrize("seed", range(48))
@@ -92,6 +95,16 @@ def test_symmetry_and_small_tiles_change_nothing(device, monkeypatch, metric):
     assert np.isinf(expected[5]).all() and np.isinf(expected).sum() == 139
 
 
+@pytest.mark.parametrize("metric", [DTW(2), LCSS(0.4)])
+def test_long_tables_take_several_launches(cuda_device, monkeypatch, metric):
+    monkeypatch.setattr(choose_backend(cuda_device), "thread_cells", 1)
+    monkeypatch.setattr(choose_backend(cuda_device), "fewest_table_rows", 16)
+    X = signals.ragged(np.random.default_rng(0), 9, 1, (3, 70))
+    np.testing.assert_allclose(
+        gpusim.pairwise(X, X, metric, device=cuda_device), gpusim.pairwise(X, X, metric, device="cpu")
+    )
+
+
 def test_no_races_or_overruns(emulated, monkeypatch):
     monkeypatch.setattr(RawKernel, "checked", True)
     X = signals.ragged(np.random.default_rng(0), 6, 2, (1, 40))
@@ -104,6 +117,11 @@ def test_tables_and_arrays_of_series():
     X = signals.ragged(np.random.default_rng(0), 4, 2, (5, 30))
     for given in [pd.DataFrame(x.T) for x in X], pd.Series(X):
         np.testing.assert_array_equal(gpusim.pairwise(given, metric=DTW()), gpusim.pairwise(X, metric=DTW()))
+
+
+def test_a_polars_column_of_lists():
+    X = [[1.0, 2, 4], [3.0, 1]]
+    np.testing.assert_array_equal(gpusim.pairwise(pl.Series(X), metric=DTW()), gpusim.pairwise(X, metric=DTW()))
 
 
 def test_one_long_series_does_not_shrink_every_tile():
@@ -152,7 +170,11 @@ def test_published_ucr_errors(real_device, data, name, band, error):
         (lambda: gpusim.pairwise(np.ones((2, 3, 4)), np.ones((2, 4)), DTW()), "channel"),
         (lambda: gpusim.pairwise([[1, 2], [1, 1e300]]), "series 1 of X holds a value over"),
         (lambda: gpusim.pairwise([[1e-200, 2e-200], [1, 1e200]], normalize=False), "times"),
-        (lambda: gpusim.pairwise(np.ones((3, 50, 1)), metric=DTW()), "50 channels of length 1"),
+        (lambda: gpusim.pairwise(np.ones((3, 50, 1)), metric=DTW()), "have length 1; time must"),
+        (lambda: gpusim.pairwise(np.ones((9, 1)), np.ones((7, 1)), DTW()), "have length 1; time must"),
+        (lambda: gpusim.pairwise([TABLE, TABLE[["b", "a"]]]), "same order"),
+        (lambda: gpusim.warping_path(TABLE, TABLE[["b", "a"]]), "same order"),
+        (lambda: gpusim.find(TABLE, [TABLE, TABLE[["b", "a"]]]), "same order"),
         (lambda: gpusim.pairwise([], device="tpu"), "device must be"),
         (lambda: gpusim.pairwise(["ab", "cd"]), "holds text"),
     ],

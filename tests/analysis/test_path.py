@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,10 +15,8 @@ def test_a_path_is_allowed_and_cheapest(seed):
     random = np.random.default_rng(seed)
     band = [0, 1, 4, "30%", None][seed % 5]
     metric, normalize = [DTW(band), LCSS(0.6, band)][seed // 5 % 2], seed // 10 % 2
-    x, y = signals.ragged(random, 2, 1 + seed // 20 % 2, [(1, 5), (2, 40), (33, 34)][seed // 40])
+    x, y = signals.ragged(random, 2, 1 + seed // 20 % 2, [(1 + seed // 20, 5), (2, 40), (33, 34)][seed // 40])
     x, y = (x, y) if normalize or seed % 3 else (x.round(), y.round())  # ties
-    if x.shape[1] == y.shape[1] == 1:
-        y = np.hstack([y, y])
     distance, path = gpusim.warping_path(x, y, metric, normalize=normalize)
     assert distance == pytest.approx(oracle.elastic_matrix([x], [y], metric, normalize)[0, 0], abs=1e-12)
 
@@ -44,3 +45,23 @@ def test_gaps_tables_and_extreme_sizes():
     for scale in 2.0**-900, 2.0**900:
         found = gpusim.warping_path(pd.DataFrame(x.T * scale), y * scale, normalize=False)
         assert found[0] == distance * scale and found[1].tolist() == path.tolist()
+
+
+INTERRUPTED = """
+import signal, numpy as np, gpusim
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+x = np.sin(np.arange(10**6))
+for function in gpusim.warping_path, gpusim.pairwise:
+    function(x[None, :9], x[None, :9], gpusim.DTW())
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    try:
+        function(x, -x, gpusim.DTW())
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+
+
+def test_ctrl_c_stops_a_pair_that_would_take_many_minutes():
+    assert (
+        subprocess.check_output([sys.executable, "-c", INTERRUPTED], text=True, timeout=120).split() == ["stopped"] * 2
+    )

@@ -22,6 +22,9 @@ METRICS = [
 def files(command):
     pd.DataFrame(X.T, columns=["a", "b"]).to_csv("x.csv", index=False)
     pd.DataFrame(X[:, 50:80].T, columns=["a", "b"]).to_csv("both.csv", index=False)
+    np.save("column.npy", X[1, 50:80, None])
+    np.save("number.npy", 3.0)
+    pd.DataFrame({"time": range(30)}).to_csv("time.csv", index=False)
     np.savetxt("one.txt", X[1, 50:80])
     for name, array in {"x": X[1], "channels": X, "series": SERIES, "query": X[1, 50:80], "both": X[:, 50:80]}.items():
         np.save(f"{name}.npy", array)
@@ -36,7 +39,14 @@ def rows(command, line):
 @pytest.mark.parametrize(("options", "metric"), METRICS)
 def test_find_and_search_take_each_metric(command, options, metric):
     distances, starts = gpusim.find(X[1, 50:80], X[1], 4, metric)
-    for given in "query.npy x.npy", "one.txt x.csv -c b", "both.csv -c b x.csv", "query.npy channels.npy -c 1":
+    for given in (
+        "query.npy x.npy",
+        "column.npy x.npy",
+        "both.csv x.npy -c b",
+        "one.txt x.csv -c b",
+        "both.csv -c b x.csv",
+        "query.npy channels.npy -c 1",
+    ):
         found = rows(command, f"find {given} -k 4 {options}")
         assert found.to_dict("list") == {"query": [0] * 4, "start": starts.tolist(), "distance": distances.tolist()}
     found = rows(command, f"search series.npy series.npy -k 3 {options}")
@@ -77,6 +87,8 @@ def test_files_lose_their_padding(command):
         ("find query.npy x.npy --metric lcss", "needs --epsilon"),
         ("search series.npy --metric dtw --epsilon 1", "no other metric"),
         ("search series.npy --metric erp", "invalid choice"),
+        ("find time.csv x.csv -c b", "has no column 'b'"),
+        ("search number.npy series.npy --metric dtw", "is a single"),
         ("find x.npy query.npy", "is longer than"),
         ("find query.npy x.csv", "choose one with --column"),
         ("find query.npy x.npy -k 0", "at least 1"),

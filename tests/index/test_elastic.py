@@ -2,6 +2,7 @@ import io
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from filelock import FileLock
 
@@ -146,6 +147,25 @@ def test_a_damaged_series_is_never_searched(tmp_path):
         gpusim.Index.open(tmp_path).search(series[0], 1, DTW())
 
 
+def test_a_table_is_one_series_where_series_have_channels():
+    series = signals.archive("walks", 12, 20).reshape(4, 3, 20)
+    tables = [pd.DataFrame(x.T) for x in series]
+    index = gpusim.Index(tables[:3])
+    index.add(tables[3])
+    np.testing.assert_array_equal(index.series(index.ids), series)
+    assert index.search(tables[3], 1, DTW())[1].tolist() == [3]
+
+
+def test_one_long_series_costs_only_itself():
+    series = [x[0] for x in signals.ragged(np.random.default_rng(0), 200, 1, (40, 60))]
+    index = gpusim.Index(iter([*series, signals.make("walk", 100_000)]), any_length=True)
+    with gpusim.settings(memory="150MB"):
+        assert index.search(series[7], 1, DTW(3))[1].tolist() == [7]
+    index.remove(200)
+    with gpusim.settings(memory="10MB"):
+        assert index.search(series[7], 1, DTW(3))[1].tolist() == [7]
+
+
 def test_only_files_are_padded(tmp_path):
     series = signals.archive("walks", 4, 9)
     series[0, 6:] = series[1, 3] = series[2] = np.nan
@@ -180,6 +200,9 @@ def test_nothing_to_search_or_to_search_for():
         (lambda index: index.search(np.ones((1, 2, 3)), 1, DTW()), r"must be \(length,\)"),
         (lambda index: index.search([[1, 2], [1, 2, 1e300]], 1, DTW()), "query 1 holds a value over"),
         (lambda index: index.add([[1, 1e300]]), "series 2 holds a value over"),
+        (lambda index: index.add(np.ones((9, 1))), "have length 1; time must"),
+        (lambda index: gpusim.Index([[1, 2]]).search(np.ones((2, 1)), 1, DTW()), "have length 1; time must"),
+        (lambda index: gpusim.Index([[1, 2]], features="pca", any_length=True), "has no features"),
         (lambda index: index.add([[1, 2], []]), "series 1 of series has shape"),
         (lambda index: gpusim.Index([np.ones((2, 5)), np.ones((3, 5))]), "only their lengths may differ"),
         (lambda index: gpusim.Index([[1, 2]]).add([1, 2, 3]), "any_length=True"),

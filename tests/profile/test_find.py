@@ -112,6 +112,7 @@ def test_shapes():
     assert shapes(pd.DataFrame(x[:, :9].T), pd.DataFrame(x.T)) == shapes(x[0, :9], pd.DataFrame(x[0])) == [(3,)] * 2
     assert shapes(x[:, :9], x[0]) == shapes([x[:, :9], x[:, :5]], x) == [(2, 3)] * 2
     assert shapes(x[0, :9], x) == shapes(x[0, :9], list(x)) == shapes(x[:, :9], x[None]) == [(3,)] * 3
+    assert shapes([x[0, :9], x[0, :5]], pd.DataFrame(x[0])) == [(2, 3)] * 2
     assert gpusim.find(x[0, :9], x[0])[0].shape == (10,)
 
 
@@ -126,7 +127,8 @@ def test_no_races_or_overruns(emulated, every_stage, monkeypatch):
     ("arguments", "message"),
     [
         ((np.ones(9), np.ones(8)), "query of 9 samples is longer than x, which has 8"),
-        ((np.ones(9), np.ones((50, 2))), "longer than every recording"),
+        ((np.ones(9), np.ones((50, 2))), "longer than x, which has 2; time must run"),
+        (([[[1, 2, 3], [1, 2]]], np.ones((2, 8))), "channels of a series must have one length"),
         ((np.ones(2), np.ones(8)), "at least 3"),
         ((np.ones((3, 4)), np.ones((2, 8))), "3 channel.* x has 2"),
         ((np.ones(4), []), "x has shape"),

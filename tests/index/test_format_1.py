@@ -34,3 +34,24 @@ def test_a_raw_index_that_is_scanned(device):
     series = index.series(range(20))
     assert not index.normalize and series.sum() == pytest.approx(340000042.9, abs=1e-5)
     oracle.check_search(index, None, series, 3)
+
+
+def test_an_index_of_any_length(device):
+    index = gpusim.Index.open(FOLDER / "any-length", device=device)
+    index.verify()
+    series = index.series(index.ids)
+    assert (index.shape, index.gaps) == ((19, 2, None), 1)
+    assert [x.shape[1] for x in series] == [5 + number % 7 for number in range(20) if number != 6]
+    assert sum(x.sum() for x in np.delete(series, 4)) == 111
+    truth = np.insert(oracle.elastic_matrix(series, series, gpusim.DTW(1)), 6, np.inf, axis=1)
+    oracle.check_neighbors(*index.search(series, 3, gpusim.DTW(1)), truth)
+
+
+def test_an_index_with_paa_features(device, capsys):
+    index = gpusim.Index.open(FOLDER / "paa", device=device)
+    index.explain()
+    series = index.series(index.ids)
+    assert "4 PAA features of 4 samples" in capsys.readouterr().out and series.sum() == 629540
+    truth = oracle.elastic_matrix(series + 1, series, gpusim.DTW(1), normalize=False)
+    found = index.range_search(series + 1, 20, gpusim.DTW(1))[1]
+    assert [sorted(ids) for ids in found] == [np.flatnonzero(row <= 20).tolist() for row in truth]

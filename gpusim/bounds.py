@@ -18,11 +18,11 @@ from .kernels.backend import Backend
 from .kernels.layout import Array
 from .kernels.ragged import Ragged
 from .kernels.rounding import UNIT64, path_errors
-from .metrics.cascade import Appetite
 from .metrics.elastic import DTW, LCSS, Band
 from .metrics.given import Given, common_scale, require_comparable, size_range
 from .metrics.metric import GPU_WORK_BYTES, band_of, measure_of
 from .metrics.packed import Packed, to_distances
+from .metrics.plan import Appetite
 from .metrics.stages import Probe, Side, envelope_totals, mean_totals, range_totals
 from .runtime.devices import choose_backend, gpu_number
 from .runtime.tiles import Job, require_memory, run
@@ -46,18 +46,15 @@ def envelope(series: Any, band: Band, *, normalize: bool = True, device: str = "
         positions, packed = given.pack(normalize)
         for group in _of_one_length(packed):
             length = int(packed.lengths[group[0]])
-            places = (
-                layout.starts[positions[group], None] * packed.channels + np.arange(packed.channels * length)
-            ).ravel()
-            places = slice(None) if len(group) == given.series else places
+            places = layout.starts[positions[group], None] * packed.channels + np.arange(packed.channels * length)
+            places = slice(None) if len(group) == given.series else places.ravel()
             with backend.stream():
                 reach = min(band_of(metric, length), length - 1)
                 found = backend.envelope(packed.only(group).placed(backend, metric), -reach, reach, length)
                 edges[0, places], edges[1, places] = (backend.download(edge).ravel() for edge in found)
     if isinstance(given.values, Ragged):
-        lower, upper = (
-            [*map(Ragged(edge, layout.starts, layout.channel_shape).series, range(given.series))] for edge in edges
-        )
+        parts = (Ragged(edge, layout.starts, layout.channel_shape) for edge in edges)
+        lower, upper = ([part.series(number) for number in range(len(part))] for part in parts)
     else:
         lower, upper = edges.reshape(2, *given.values.shape[given.single :])
     return lower, upper
@@ -108,12 +105,11 @@ def _kim_totals(probe: Probe, candidates: Side, listed: Array) -> Array:
         series, length = side.series, side.span[0]
         extremes = backend.download(side.ranges(length, 0).values).reshape(-1, series.channels, 2).T
         firsts = backend.download(series.starts) + np.arange(series.channels)[:, None] * length
-        marks.append(
-            [*(backend.download(series.values[backend.upload(firsts + i)]) for i in (0, length - 1)), *extremes]
-        )
+        ends = (backend.download(series.values[backend.upload(firsts + i)]) for i in (0, length - 1))
+        marks.append([*ends, *extremes])
     first, last, low, high = (np.square(own[:, :, None] - other[:, None]) for own, other in zip(*marks, strict=True))
-    ends = first + last if probe.queries.span[0] + probe.span[0] > 2 else first
-    return backend.upload(np.maximum(np.maximum(low, high), ends).sum(axis=0).T.ravel())
+    at_ends = first + last if probe.queries.span[0] + probe.span[0] > 2 else first
+    return backend.upload(np.maximum(np.maximum(low, high), at_ends).sum(axis=0).T.ravel())
 
 
 def _of_one_length(packed: Packed) -> list[np.ndarray]:
@@ -149,9 +145,7 @@ def _fill(
     (row_positions, rows), (positions, columns) = sides
     scale = 1.0 if isinstance(metric, LCSS) else common_scale(*size_range([rows, columns]), out.dtype)
     values = rows.channels * int(max(rows.lengths[-1], columns.lengths[-1]))
-    appetite = Appetite.of(
-        backend, len(row_positions), values, values * max(values // weight**2, 1) if weight > 1 else values
-    )
+    appetite = Appetite.of(backend, len(row_positions), values, max(values, (values // weight) ** 2 * (weight > 1)))
     with backend.stream():
         placed = [side.placed(backend, metric, scale).values for side in (rows, columns)]
 

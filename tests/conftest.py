@@ -4,7 +4,7 @@ import pytest
 
 from gpusim.index import grouping
 from gpusim.index import plan as index_plan
-from gpusim.metrics import cascade
+from gpusim.metrics import plan as cascade_plan
 from gpusim.profile import plan
 from gpusim.runtime import devices
 from tests import emulator, recordings
@@ -87,10 +87,10 @@ def many_lists(monkeypatch):
 @pytest.fixture
 def every_stage(monkeypatch):
     """Take a small elastic search through seeds, several tiles and batches, a trial, and then every bound."""
-    monkeypatch.setattr(cascade, "_BRIEF_CELLS", 0)
-    monkeypatch.setattr(cascade, "_WORTH_A_TRIAL", 0)
-    monkeypatch.setattr(cascade, "_BATCH_VALUES", 2**13)
-    monkeypatch.setattr(cascade, "cheapest_order", lambda stages, *_: stages[::-1])
+    for name in "_WORTH_FLOAT32", "_WORTH_A_BOUND", "_WORTH_SEEDS", "_WORTH_A_TRIAL":
+        monkeypatch.setattr(cascade_plan, name, 0)
+    monkeypatch.setattr(cascade_plan, "_BATCH_VALUES", 2**13)
+    monkeypatch.setattr(cascade_plan, "cheapest_order", lambda stages, *_: stages[::-1])
 
 
 def _fit(stride, window):

@@ -12,21 +12,12 @@ from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
 from ..kernels.layout import Array
 from ..kernels.lists import BLOCK, Barred, Found, padded
-from ..metrics.cascade import (
-    Appetite,
-    Candidates,
-    Cascade,
-    Sifted,
-    Tally,
-    is_brief,
-    no_means,
-    radius_bar,
-    radius_floor,
-    seeded_bar,
-)
+from ..metrics.cascade import Candidates, Cascade, Sifted, Tally, no_means
 from ..metrics.elastic import DTW, LCSS
+from ..metrics.limits import radius_bar, radius_floor, seeded_bar
 from ..metrics.metric import count_cells
 from ..metrics.packed import Packed, listed_distances
+from ..metrics.plan import Appetite, is_brief
 from ..metrics.stages import Side, span_of
 from ..runtime.settings import current
 from ..runtime.tiles import Job, count_workers, require_memory, run
@@ -100,8 +91,7 @@ class ElasticSearcher:
         return count_cells(self.metric, a, b) * self.batches[0].rows.channels
 
     def _brief(self) -> bool:
-        longest = self._longest
-        cells = max(self._cells(longest, segment.longest) for segment in self.state.segments)
+        cells = max(self._cells(self._longest, segment.longest) for segment in self.state.segments)
         return is_brief(self.count * self.state.count, cells)
 
     def _query_tiles(self, size_for: Callable[[int], int]) -> Iterator[_Queries]:

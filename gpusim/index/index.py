@@ -15,7 +15,6 @@ from ..errors import InputError, StoreError
 from ..inputs import as_count, as_radius, gpu_of
 from ..kernels.backend import Backend
 from ..kernels.lists import NEAR_LISTS, Rows
-from ..kernels.ragged import ANY_LENGTH
 from ..metrics.elastic import DTW
 from ..metrics.euclidean import Euclidean
 from ..metrics.metric import EUCLIDEAN, Metric, require_metric
@@ -28,7 +27,7 @@ from .folder import Folder
 from .means import Paa, build_paa, paa_bytes
 from .memory import MemoryStore
 from .plan import Choice
-from .state import Segment, State
+from .state import State
 from .store import FolderStore
 
 if TYPE_CHECKING:
@@ -256,7 +255,7 @@ class Index:
         if queries is None:
             backend = placement.choose(state, device, weight * state.count, None, more_bytes)
         else:
-            array, single = _as_queries(queries, state, elastic, on_host=device == "cpu" or elastic)
+            array, single = sources.as_queries(queries, state.shape, elastic, on_host=device == "cpu" or elastic)
             backend = placement.choose(state, device, weight * len(array), gpu_of(queries), more_bytes)
             if home_of(array).name not in ("cpu", backend.name):
                 array = as_array(array, "queries", on_host=True)
@@ -276,15 +275,13 @@ class Index:
         return ElasticSearcher(backend, state, parts, batches, metric), single
 
     def _with_paa(self, state: State, backend: Backend) -> State:
-        """Give each segment its PAA features, unless they can neither be saved nor be held within the budget."""
-        room = current().memory // 4 - sum(
-            s.paa.blocks.nbytes for s in state.segments if s.paa and "paa" not in s.files
-        )
+        """Give each segment its PAA features, if they and the unsaved ones fit in a quarter of the budget."""
+        held = sum(s.paa.blocks.nbytes for s in state.segments if s.paa and "paa" not in s.files)
+        room = current().memory // 4 - held
         for number, part in enumerate(placement.place(state, backend)):
             segment, needed = part.segment, paa_bytes(part.rows, len(part.ids))
             if segment.paa is None and 0 < needed <= room:
-                check = segment.check_rows if part.rows.on_host else lambda rows: None
-                paa = build_paa(backend, part.rows, len(part.ids), segment.frame(state.normalize), check)
+                paa = build_paa(backend, part.rows, len(part.ids), segment.frame(state.normalize), segment.check_rows)
                 if needed < _WORTH_SAVING or (saved := self._save_paa(state, number, paa)) is None:
                     segment.derived["paa"], room = paa, room - needed
                 else:
@@ -296,19 +293,11 @@ class Index:
         if isinstance(self._store, FolderStore) and self._editor != get_ident():
             with suppress(StoreError), self._editing(wait=False) as latest:
                 if latest is state:
-                    segments: list[Segment] = list(state.segments)
+                    segments = list(state.segments)
                     segments[number] = self._store.save_paa(segments[number], paa)
                     self._latest = self._store.commit(replace(state, segments=tuple(segments)))
                     return self._latest
         return None
-
-
-def _as_queries(queries: Any, state: State, any_length: bool, on_host: bool) -> tuple[Any, bool]:
-    """And whether they are a single series."""
-    array = as_array(sources.one_table(queries, state.shape), "queries", on_host)
-    shape = state.shape or sources.series_shape(array, "queries", any_length=True)
-    single = len(array.shape) == len(shape) and len(array) > 0
-    return sources.as_batch(array, "queries", (*shape[:-1], ANY_LENGTH) if any_length else shape), single
 
 
 def _near_lists(state: State, metric: Metric, approximate: bool | int) -> int | None:

@@ -1,5 +1,6 @@
 """The PAA features of a segment of an index, which bound DTW. They are made when a search first needs them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any
@@ -45,13 +46,15 @@ def paa_bytes(rows: Rows, count: int) -> int:
     return 4 * padded(count, BLOCK) * rows.channels * (rows.length // _size(rows))
 
 
-def build_paa(backend: Backend, rows: Rows, count: int, frame: Frame, check: Any) -> Paa:
-    """`check` is called with the rows that are about to be read."""
+def build_paa(backend: Backend, rows: Rows, count: int, frame: Frame, check: Callable[[np.ndarray], None]) -> Paa:
+    """`check` is called with the rows that are about to be read from the host."""
     size = _size(rows)
     blocks = np.empty((-(-count // BLOCK), rows.channels * (rows.length // size), BLOCK), np.float32)
 
     def compute(backend: Backend, tile: range, stop: Event) -> None:
-        check(positions := np.minimum(tile.start + np.arange(padded(len(tile), BLOCK)), count - 1))
+        positions = np.minimum(tile.start + np.arange(padded(len(tile), BLOCK)), count - 1)
+        if rows.on_host:
+            check(positions)
         values, starts = backend.collect(rows, positions, *frame)
         means = backend.download(
             Side.of(backend, EUCLIDEAN, values, starts, rows.lengths(positions), rows.channels).means(size)

@@ -14,7 +14,7 @@ from ..kernels.cpu.decide import waiting_blocks
 from ..kernels.cpu.route import route
 from ..kernels.lists import DAMAGED, GROUP, NEAR_LISTS, Barred, Found, Queries, Route, Rows, Search, padded, read_only
 from ..kernels.rounding import UNIT64, feature_error
-from ..metrics.cascade import radius_bar, radius_floor
+from ..metrics.limits import radius_bar, radius_floor
 from ..metrics.metric import EUCLIDEAN
 from ..metrics.packed import too_large
 from ..runtime.blas import one_blas_thread

@@ -131,6 +131,14 @@ def as_batch(array: Array, name: str, shape: Shape, advice: str = "") -> Array:
     return batch
 
 
+def as_queries(queries: Any, shape: Shape | None, any_length: bool, on_host: bool) -> tuple[Array, bool]:
+    """And whether they are a single series."""
+    array = as_array(one_table(queries, shape), "queries", on_host)
+    shape = shape or series_shape(array, "queries", any_length=True)
+    single = len(array.shape) == len(shape) and len(array) > 0
+    return as_batch(array, "queries", (*shape[:-1], ANY_LENGTH) if any_length else shape), single
+
+
 def as_names(names: Any) -> list[str]:
     _require_order(names, "names")
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)

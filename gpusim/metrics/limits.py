@@ -1,4 +1,4 @@
-"""Rough copies of series in float32, and the limits on their totals that lose no neighbour."""
+"""Bars on distances, and the limits that they put on the totals of rough copies, so that no neighbour is lost."""
 
 import math
 from typing import NamedTuple
@@ -7,6 +7,8 @@ import numpy as np
 
 from ..kernels.lists import Rows
 from ..kernels.rounding import FARTHEST_QUERY, UNIT64, path_errors
+from .elastic import LCSS
+from .metric import Metric
 from .packed import Packed
 from .stages import Span
 
@@ -67,6 +69,9 @@ class Slack(NamedTuple):
         epsilon += path_errors(1, self.unit)[1] * (largest + epsilon + 1)
         return epsilon if epsilon < FARTHEST_QUERY else math.inf
 
+    def can_rule_out(self, limits: np.ndarray) -> bool:
+        return bool((np.isfinite(limits) & (self.epsilon is None or limits < 0)).any())
+
     def limits(self, bars: np.ndarray) -> np.ndarray:
         """The largest total that a pair under its query's bar can have."""
         with np.errstate(over="ignore", under="ignore", invalid="ignore"):
@@ -80,3 +85,18 @@ class Slack(NamedTuple):
             limits[np.isinf(self.sizes)] = math.inf
             limits[np.isnan(self.sizes) | (bars == 0)] = -math.inf
             return limits.astype(np.float32)
+
+
+def seeded_bar(distance: np.ndarray) -> np.ndarray:
+    """Just over a distance that enough candidates are known to reach, so that they are found again."""
+    return np.nextafter(distance * (1 + 1e-12), math.inf)
+
+
+def radius_floor(metric: Metric, values: int, normalize: bool) -> float:
+    """The size that a distance near 0 is rounded against."""
+    return 1 if isinstance(metric, LCSS) else math.sqrt(values) * normalize
+
+
+def radius_bar(radius: float, floor: float) -> float:
+    """A distance that equals the radius is under it, however the caller's own sum of it was rounded."""
+    return math.nextafter(radius + 1e-12 * (radius + floor), math.inf)

@@ -46,10 +46,10 @@ class Side:
         """The extremes of each segment, with a band that holds every path of pairs whose lengths differ by so much."""
         if (size, unequal) not in self._ranges:
             backend, series, counts = self.backend, self.series, self.lengths // size
-            ends = np.cumsum(2 * series.channels * counts)
+            sizes = 2 * series.channels * counts
             out, starts = (
-                backend.xp.empty(int(ends[-1]), series.values.dtype),
-                backend.upload(ends - 2 * series.channels * counts),
+                backend.xp.empty(int(sizes.sum()), series.values.dtype),
+                backend.upload(sizes.cumsum() - sizes),
             )
             count = len(counts) * series.channels
             backend.each(elements.segment_ranges, count, *series[:3], series.channels, size, starts, out)
@@ -110,6 +110,7 @@ class Stage(NamedTuple):
     weight: int  # by which its totals must be multiplied
     pair_cost: float  # in cells of a float32 table
     candidate_cost: float
+    usual: bool = False  # it is taken where a trial would cost too much
 
 
 def envelope_totals(bound: int, probe: Probe, candidates: Side, listed: Array) -> Array:
@@ -146,12 +147,12 @@ def stages_for(probe: Probe) -> tuple[list[Stage], Stage]:
     full = Stage(f"{name} in float32", full_totals, 1, cells + 3 * (a + b) + 200, 0)
     if isinstance(queries.metric, LCSS):
         _ = probe.envelope
-        return [Stage("samples in reach", partial(envelope_totals, pairs.REACHABLE), 1, 1.5 * b + 80, 0)], full
+        return [Stage("samples in reach", partial(envelope_totals, pairs.REACHABLE), 1, 1.5 * b + 80, 0, True)], full
 
     _ = probe.inner
     stages = [
         Stage("LB_Keogh", partial(envelope_totals, pairs.KEOGH), 1, 1.2 * b + 80, 0),
-        Stage("LB_Improved", partial(envelope_totals, pairs.IMPROVED), 1, 1.2 * b + 2.2 * a + 120, 8 * b),
+        Stage("LB_Improved", partial(envelope_totals, pairs.IMPROVED), 1, 1.2 * b + 2.2 * a + 120, 8 * b, True),
     ]
     shortest = min(queries.span[0], probe.span[0])
     coarsest = 1 << max((min(shortest // 32, band_of(queries.metric, probe.span[1]) // 2)).bit_length() - 1, 0)

@@ -13,12 +13,13 @@ from ..errors import InputError
 from ..inputs import as_count, as_radius
 from ..kernels.backend import Backend
 from ..kernels.lists import Rows
-from ..metrics.cascade import Appetite, Cascade, is_brief, radius_bar, radius_floor, seeded_bar
+from ..metrics.cascade import Cascade
 from ..metrics.elastic import LCSS
 from ..metrics.euclidean import Euclidean
-from ..metrics.limits import Frame
+from ..metrics.limits import Frame, radius_bar, radius_floor, seeded_bar
 from ..metrics.metric import EUCLIDEAN, GPU_WORK_BYTES, Metric, count_cells, gpu_cells, require_metric
 from ..metrics.packed import Packed, listed_distances
+from ..metrics.plan import Appetite, is_brief
 from ..runtime.devices import choose_backend, cpu_backend
 from ..runtime.settings import current
 from ..runtime.tiles import Job, affordable, count_workers, ranges, require_memory, run
@@ -63,9 +64,8 @@ def find(
         values, count = length * task.stream.channels, task.stream.windows(length)
         cells = count_cells(metric, length, length) * task.stream.channels
         # A GPU repays the transfer only if many queries share it.
-        backend = choose_backend(
-            device, count * len(numbers) * min(gpu_cells(cells) / 256, len(numbers)), held_bytes=GPU_WORK_BYTES
-        )
+        worth = count * len(numbers) * min(gpu_cells(cells) / 256, len(numbers))
+        backend = choose_backend(device, worth, held_bytes=GPU_WORK_BYTES)
         step = Appetite.of(backend, len(numbers), values, cells).queries
         for some in (numbers[first : first + step] for first in range(0, len(numbers), step)):
             queries = np.array([task.queries[number] for number in some], np.float64)

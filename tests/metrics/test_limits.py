@@ -5,17 +5,13 @@ import pytest
 
 import gpusim
 from gpusim import DTW, LCSS
-from gpusim.metrics import cascade
 
 SMALL = np.r_[np.tile([-1.0, 0, 1], 5), 0]
 FAINT, SWAMPED = np.full(64, 2 * 0.6**0.5 * 2**-74.5), np.r_[1024, np.full(8191, 0.2525)]
 HUGE, HIGH = np.r_[SMALL[:15], 1e60], 2.0**52 + np.arange(16) % 3
 
 
-@pytest.fixture(autouse=True)
-def in_float32(monkeypatch):
-    monkeypatch.setattr(cascade, "_WORTH_A_BOUND", 0)
-
+pytestmark = pytest.mark.usefixtures("every_stage")
 
 CASES = {
     "the query's size": (np.r_[SMALL, 2**24 + 0.9], np.r_[SMALL, 2**24 + 1.1], DTW(0), 0.21),

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import gpusim
 from gpusim import DTW, LCSS, Euclidean
+from gpusim.profile.matches import Matches
 from tests import oracle, signals
 from tests.emulator.cupy_like import RawKernel
 
@@ -100,6 +101,16 @@ def test_a_memmap_is_streamed(tmp_path, metric):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (distances[0], starts[0]) == (0, 3_000_000) and peak < 16e6
+
+
+def test_a_better_match_may_block_two_earlier_ones():
+    matches = Matches(window=10, k=2, bar=np.inf)
+    matches.add(np.array([0, 5, 10]), np.array([2.0, 1, 3]))
+    matches.add(np.array([50]), np.array([4.0]))
+    assert matches.best()[1].tolist() == [5, 50]
+    seeds = Matches(window=10, k=2, bar=np.inf)
+    seeds.add(np.array([0, 18, 50]), np.array([2.0, 3, 4]))  # a window at 9 would block the first two
+    assert seeds.reached() == 4
 
 
 def test_shapes():

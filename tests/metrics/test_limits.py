@@ -5,6 +5,7 @@ import pytest
 
 import gpusim
 from gpusim import DTW, LCSS
+from gpusim.metrics.limits import Slack, seeded_bar
 
 SMALL = np.r_[np.tile([-1.0, 0, 1], 5), 0]
 FAINT, SWAMPED = np.full(64, 2 * 0.6**0.5 * 2**-74.5), np.r_[1024, np.full(8191, 0.2525)]
@@ -45,9 +46,9 @@ def test_underflow_in_epsilon(device):
     assert index.range_search([0, 0, 0.4 * tiny], 0, LCSS(0.3 * tiny, 0))[1].tolist() == [3]
 
 
-@pytest.mark.parametrize("radius", [1 / 18125, 1 - 18124 / 18125])
+@pytest.mark.parametrize("radius", [1 / 18653, 1 - 18652 / 18653])
 def test_an_lcss_radius_however_it_was_rounded(radius):
-    x = np.eye(1, 18125)
+    x = np.eye(1, 18653)
     assert gpusim.find(0 * x[0], x[0], metric=LCSS(0.5, 0), radius=radius, normalize=False)[1].tolist() == [0]
     assert gpusim.Index(x, False).range_search(0 * x[0], radius, LCSS(0.5, 0))[1].tolist() == [0]
 
@@ -57,3 +58,10 @@ def test_a_shared_spike_hides_no_difference(device, shared, unit):
     archive = [[shared, steps * unit, 0] for steps in (3, 2, 1)]
     distances, ids = gpusim.Index(archive, False, device=device).search([shared, 0, 0], 1, DTW(0))
     assert ids.tolist() == [2] and distances[0] == pytest.approx(unit, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("misses", [1, 2, 7, 1000, 30_000])
+def test_a_seed_is_within_the_lcss_limit_that_it_sets(misses):
+    lengths = np.arange(2**15, 2**20)
+    slack = Slack(1.0, np.ones(len(lengths)), lengths, terms=1, unit=0, epsilon=1)
+    np.testing.assert_array_equal(slack.limits(seeded_bar(misses / lengths)), misses - lengths)

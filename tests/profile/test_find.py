@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import gpusim
 from gpusim import DTW, LCSS, Euclidean
-from gpusim.profile.matches import Matches
+from gpusim.profile.matches import Matches, worth_keeping
 from tests import oracle, signals
 from tests.emulator.cupy_like import RawKernel
 
@@ -111,6 +111,19 @@ def test_a_better_match_may_block_two_earlier_ones():
     seeds = Matches(window=10, k=2, bar=np.inf)
     seeds.add(np.array([0, 18, 50]), np.array([2.0, 3, 4]))  # a window at 9 would block the first two
     assert seeds.reached() == 4
+
+
+def test_one_match_may_be_the_best_of_two_stretches():
+    distances = np.full(200, 9.0)
+    distances[[19, 20, 100]] = 1, 2, 3
+    assert worth_keeping(distances, window=10, k=2, bar=np.inf).tolist() == [19, 20, 100]
+
+
+def test_a_distance_profile_cannot_push_a_match_out_of_its_radius():
+    x = signals.make("smooth", 3000)
+    for query in signals.archive("smooth", 30, 40):
+        distances, starts = gpusim.find(query, x, 1)
+        assert gpusim.find(query, x, radius=distances[0])[1].tolist() == starts.tolist()
 
 
 def test_shapes():

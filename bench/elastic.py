@@ -1,8 +1,7 @@
-"""Time DTW search in archives and `find` in recordings, on the CPU beside their peers. It takes about 15 minutes."""
+"""Time DTW search in archives and `find` in recordings, on the CPU beside their peers. It takes about 8 minutes."""
 
 import multiprocessing
 import tempfile
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -52,7 +51,8 @@ def compare_search(case, band, device="cpu", with_peers=True):
     seconds = {"gpusim": median_seconds(lambda: [index.search(batch, case.k, metric) for batch in batches], 1)}
     if with_peers:
         some = archives.normalized(queries[:: len(queries) // _PEER_QUERIES[band]])
-        for name, peer in archive_peers(archives.normalized(archive), band).items():
+        archive = archives.normalized(archive)  # MESSI reads it in place
+        for name, peer in archive_peers(archive, band).items():
             seconds[name] = median_seconds(partial(peer, some, case.k), 0.5) * len(queries) / len(some)
     return timing.result_row(f"{case}, band {band}", len(archive), case.length, seconds)
 
@@ -160,11 +160,11 @@ def command():
         for line in ("find", query, x), ("search", index, queries):
             call = partial(python, "-m", "gpusim", *line, "--metric", "dtw", "--band", "10%", "--device", "cpu")
             call()  # compiles
-            yield {"workload": line[0], "seconds": median_seconds(call, 3)}
+            seconds = {"first ever": median_seconds(partial(call, NUMBA_CACHE_DIR=f"{folder}/{line[0]}"), 0.1)}
+            yield {"workload": line[0], "seconds": seconds | {"later": median_seconds(call, 3)}}
 
 
 def main():
-    warnings.simplefilter("ignore", FutureWarning)  # wildboar's, on every call
     dtw, euclidean = gpusim.DTW("10%"), gpusim.Euclidean()
     sections = {
         "headline": partial(searches, "10%"),

@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
+import warnings
 from importlib import metadata
 from pathlib import Path
 
@@ -114,6 +115,7 @@ def main(description, sections, output):
     parser.add_argument("--output", default=output)
     options = parser.parse_args()
 
+    warnings.simplefilter("ignore", FutureWarning)  # printing them would slow some peers
     report = Report(options.output)
     for section in options.only:
         for row in sections[section]():

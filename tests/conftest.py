@@ -5,7 +5,7 @@ import pytest
 from gpusim.index import grouping
 from gpusim.index import plan as index_plan
 from gpusim.metrics import plan as cascade_plan
-from gpusim.profile import plan
+from gpusim.profile import find, plan
 from gpusim.runtime import devices
 from tests import emulator, recordings
 
@@ -89,6 +89,7 @@ def every_stage(monkeypatch):
     """Take a small elastic search through seeds, several tiles and batches, a trial, and then every bound."""
     for name in "_WORTH_FLOAT32", "_WORTH_A_BOUND", "_WORTH_SEEDS", "_WORTH_A_TRIAL":
         monkeypatch.setattr(cascade_plan, name, 0)
+    monkeypatch.setattr(find, "_WORTH_A_THREAD", 0)
     monkeypatch.setattr(cascade_plan, "_BATCH_VALUES", 2**13)
     monkeypatch.setattr(cascade_plan, "cheapest_order", lambda stages, *_: stages[::-1])
 

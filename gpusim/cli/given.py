@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_numbers
+from ..io.read import read_channels
 from ..kernels.layout import Array
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.metric import EUCLIDEAN, Metric
@@ -29,8 +30,6 @@ def metric_of(options: Namespace) -> Metric:
 
 
 def read_recording(path: Path, column: str | None) -> np.ndarray:
-    from ..io.read import read_channels  # which loads pandas
-
     return note_gaps(read_channels(path, [column]), path)[0]
 
 

@@ -32,6 +32,7 @@ _DEFAULT_K = 10
 _BYTES_PER_MATCH = 64
 _SEED_SAMPLES = 16  # of a query, at least, in the coarse search for seeds
 _TILE_GROWTH = 4  # over a profile's tile, as most windows cost far less here
+_WORTH_A_THREAD = 2**27  # cells, of which bounds rule out most
 _TOLERANCE = 1e-6  # of a distance profile
 
 Offers = list[tuple[int, np.ndarray, np.ndarray]]  # a query, and the starts and distances of some windows
@@ -144,12 +145,12 @@ class _Search:
             masks = ((query, owners == query) for query in np.unique(owners).tolist())
             return [(query, positions[own], distances[own]) for query, own in masks]
 
-        bars, brief = np.full(queries, bar), is_brief(self.count * queries, cells)
-        if self.k is not None and not brief:
+        bars = np.full(queries, bar)
+        if self.k is not None and not is_brief(self.count * queries, cells):
             with suppress(InputError):  # values too far apart in size for a distance profile
                 bars = np.minimum(bars, self._seeded_bars(self.k))
         each = windows.BYTES_PER_SAMPLE * self.stream.channels
-        share = self.count if brief else -(-self.count // (2 * count_workers(backend)))
+        share = max(-(-self.count // (2 * count_workers(backend))), _WORTH_A_THREAD // (queries * cells))
         size = min(appetite.pairs // queries, _TILE_GROWTH * backend.max_tile, affordable(backend, 0, 4 * each), share)
         return self._run(offers, bars, max(size, min(length, appetite.pairs // queries), 1), each, appetite.bytes)
 

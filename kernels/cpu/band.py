@@ -8,8 +8,6 @@ import math
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..layout import Array
 from ..pairs import LCSS, RANGES
 from .jit import helper, subroutine
@@ -128,7 +126,4 @@ def traversal(kind: int, real: Any, lanes: int, one_channel: bool) -> Traversal:
                 store(above, (j + 1) * lanes, s)
                 j += 1
 
-    # Compiled functions are linked by name, so each variant needs its own.
-    for function in apart, cell, set_fence, walk:
-        function.__qualname__ += f"_{kind}_{np.dtype(real)}_{lanes}_{one_channel}"
     return Traversal(set_fence, walk)

@@ -168,6 +168,4 @@ def _compiled(kind: int, real: Any, lanes: int, one_channel: bool) -> tuple[Any,
             read_off(columns, group, table.above, out[first : first + count])
             first += count
 
-    for function in matrix, listed:
-        function.__qualname__ = f"{function.__name__}_{kind}_{np.dtype(real)}_{lanes}_{one_channel}"
     return kernel(matrix), kernel(listed)

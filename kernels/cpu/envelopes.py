@@ -158,5 +158,4 @@ def _bounds(bound: int, real: Any) -> Any:
             else:
                 out[n] = reachable(columns, column, envelopes.of_rows, row, epsilon)
 
-    totals.__qualname__ = f"bound_totals_{bound}_{np.dtype(real)}"
     return kernel(totals)

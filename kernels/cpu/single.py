@@ -47,7 +47,6 @@ def _total(kind: int) -> Any:
         walk(table, a, b, reach, reach)
         return table.above[b]
 
-    single_total.__qualname__ = f"single_total_{kind}"
     return kernel(single_total)
 
 
@@ -115,5 +114,4 @@ def _path(kind: int, one_channel: bool) -> Any:
                 waiting += 1
         return count
 
-    cheapest_path.__qualname__ = f"cheapest_path_{kind}_{one_channel}"
     return kernel(cheapest_path)

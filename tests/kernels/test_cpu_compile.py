@@ -24,6 +24,8 @@ for normalize in True, False:
     oracle.check_profile(gpusim.matrix_profile(x, 40, normalize=normalize), x, 40, normalize=normalize)
 series = signals.archive("noise", 300, 70)
 oracle.check_search(gpusim.Index(series, features="pca"), series[:9], series, 4)
+found = gpusim.Index(series).search(series[:9], 4, gpusim.DTW(9))
+oracle.check_neighbors(*found, oracle.elastic_matrix(series[:9], series, gpusim.DTW(9)))
 print(screen.LANES)
 """
 
@@ -60,6 +62,22 @@ def test_an_edit_to_a_callee_is_noticed(copy):
     simd = copy / "gpusim/kernels/cpu/simd.py"
     simd.write_text(simd.read_text().replace('_lanewise(_llvm("fmuladd"))', "_lanewise(lambda builder, x, y, z: z)"))
     assert python(DOT, copy, NUMBA_CACHE_DIR="").strip() == "0.0"
+
+
+ELASTIC = """
+import gpusim
+from tests import signals
+x = signals.make("walk", 9000)
+for metric in gpusim.DTW(), gpusim.LCSS(0.5):
+    gpusim.find(x[:128], x, 1, metric), gpusim.warping_path(x[:9], x[:8], metric)
+    gpusim.pairwise(x[:9], x[:8], metric), gpusim.pairwise([x[:9], x[:8]], None, metric)
+"""
+
+
+def test_a_second_process_compiles_nothing():
+    python(ELASTIC)
+    log = python(ELASTIC, NUMBA_DEBUG_CACHE="1", PYTHONHASHSEED="7")
+    assert "data loaded" in log and "saved" not in log
 
 
 def test_no_folder_is_writable(copy):

@@ -204,6 +204,7 @@ def collect(
     counts = rows.lengths(positions) * rows.channels
     ends, sizes = np.cumsum(counts), np.empty(len(positions))
     out = aligned_empty((int(ends[-1]) + GROUP if len(ends) else 0,), dtype)
+    out[-GROUP:] = 0  # or NumPy may warn of what the padding held, when the values are scaled
     _collect(rows, positions, origin, scale, scratch_row(rows), out, sizes)
     return out, ends - counts, sizes
 

@@ -6,6 +6,7 @@ import pytest
 import gpusim
 from gpusim import DTW, LCSS, Euclidean
 from gpusim.analysis.tiling import Side, Tiling
+from gpusim.kernels.cpu import rows
 from gpusim.metrics.elastic import band_at
 from gpusim.runtime.devices import choose_backend
 from tests import oracle, signals
@@ -130,6 +131,12 @@ def test_one_long_series_does_not_shrink_every_tile():
         return len(list(tiling.cut(choose_backend("cpu"), tiling.typical_cells(), 0)[0]))
 
     assert count([50] * 2000 + [5000]) < 10 * count([50] * 2000)
+
+
+def test_old_memory_raises_no_warning(monkeypatch):
+    signalling_nan = np.uint64(0x7FF0000000000001)
+    monkeypatch.setattr(rows, "aligned_empty", lambda shape, dtype: np.full(shape, signalling_nan).view(np.float64))
+    assert gpusim.pairwise(np.float32([[0, 3], [4, 0]]), normalize=False, device="cpu")[0, 1] == 5
 
 
 def test_shapes():

@@ -12,7 +12,7 @@ from ..io.npy import open_npy
 from ..io.read import read_channels
 from ..kernels.ragged import Ragged
 from .given import metric_of, note_gaps, without_padding
-from .rows import as_json, as_text
+from .rows import as_json, as_text, note_unanswered
 
 
 def run(options: Namespace) -> None:
@@ -24,9 +24,8 @@ def run(options: Namespace) -> None:
     shared = {name: getattr(options, name) for name in ("radius", "normalize", "device")}
     distances, starts, files = find(queries, recordings, k, metric, **shared)
 
-    counts = [int(np.count_nonzero(own >= 0)) for own in starts]
-    if missing := counts.count(0):
-        print(f"gpusim: nothing was found for {missing:,} of {len(counts):,} queries", file=sys.stderr)
+    counts = np.array([np.count_nonzero(own >= 0) for own in starts])
+    note_unanswered(counts)
     found = np.concatenate(starts) >= 0
     table = {"query": np.repeat(np.arange(len(counts)), counts), "start": np.concatenate(starts)[found]}
     table["distance"] = np.concatenate(distances)[found]

@@ -1,12 +1,19 @@
 """Printing columns of results, which may be very long."""
 
 import json
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 _ROWS_AT_ONCE = 2**16
+
+
+def note_unanswered(counts: np.ndarray) -> None:
+    """From the number of results for each query."""
+    if missing := np.count_nonzero(counts == 0):
+        print(f"gpusim: nothing was found for {missing:,} of {len(counts):,} queries", file=sys.stderr)
 
 
 def _batches(columns: dict[str, np.ndarray]) -> Iterator[Iterator[tuple[Any, ...]]]:

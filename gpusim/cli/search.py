@@ -8,8 +8,9 @@ import numpy as np
 from .. import Index
 from ..errors import InputError
 from ..io.npy import open_npy
+from ..runtime.arrays import has_padding
 from .given import metric_of, without_padding
-from .rows import as_json, as_text
+from .rows import as_json, as_text, note_unanswered
 
 
 def run(options: Namespace) -> None:
@@ -37,8 +38,7 @@ def run(options: Namespace) -> None:
         counts = np.array([len(part) for part in parts[1]], int)
         distances, ids = (np.concatenate([np.empty(0, np.int64), *part]) for part in parts)
 
-    if missing := np.count_nonzero(counts == 0):
-        print(f"gpusim: nothing was found for {missing:,} of {len(counts):,} queries", file=sys.stderr)
+    note_unanswered(counts)
     columns = {"query": np.repeat(index.ids if queries is None else np.arange(len(counts)), counts)}
     columns.update(id=ids, distance=distances)
     if np.not_equal(names := index.names(ids), np.array(None)).any():
@@ -48,14 +48,8 @@ def run(options: Namespace) -> None:
 
 def _open(options: Namespace) -> Index:
     if options.index.is_file() and options.index.suffix.lower() == ".npy":
-        archive = open_npy(options.index)
-        padded = (
-            options.metric != "euclidean"
-            and archive.dtype.kind == "f"
-            and archive.ndim > 1
-            and np.isnan(archive[..., -1:]).any()
-        )
-        return Index(options.index, options.normalize is not False, any_length=bool(padded), device=options.device)
+        padded = options.metric != "euclidean" and has_padding(open_npy(options.index))
+        return Index(options.index, options.normalize is not False, any_length=padded, device=options.device)
     index = Index.open(options.index, device=options.device)
     if options.normalize not in (None, index.normalize):
         raise InputError(

@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
 from ..kernels.layout import Array
-from ..kernels.lists import BLOCK, Barred, Found, padded
+from ..kernels.lists import BLOCK, Barred, padded
 from ..metrics.cascade import Candidates, Cascade, Sifted, Tally, no_means
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.limits import radius_bar, radius_floor, seeded_bar
@@ -23,7 +23,7 @@ from ..runtime.settings import current
 from ..runtime.tiles import Job, count_workers, require_memory, run
 from .means import Paa
 from .placement import Placed
-from .search import Batch, Searcher, filled
+from .search import Batch, Searcher, empty_best, filled
 from .state import Segment, State
 
 _LENGTH_RATIO = 1.25  # between series that share a tile; bounds loosen as it grows
@@ -61,13 +61,11 @@ class ElasticSearcher:
         self._rows = {part.segment: part.rows for part in self.parts}
 
     def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
-        room = max(min(k, self.state.count), 1)
-        require_memory(held_bytes := 16 * self.count * (k + room * (room < k)), "search with fewer queries at a time")
-        best = Found.empty(np.full(self.count, np.inf), room, nearest=True)
-        anyone = Barred(np.empty(0, bool), np.full(self.count, -1))
+        best, room, held_bytes = empty_best(self.count, k, self.state.count)
+        anyone, no_bars = Barred(np.empty(0, bool), np.full(self.count, -1)), np.full(self.count, np.inf)
 
         def keep(queries: np.ndarray, ids: np.ndarray, distances: np.ndarray) -> None:
-            heaps.offer_all(best, anyone, np.column_stack([queries, ids]), distances, np.full(self.count, np.inf))
+            heaps.offer_all(best, anyone, np.column_stack([queries, ids]), distances, no_bars)
 
         self._run(best.bars, keep, held_bytes, self._seed(best.bars, room, held_bytes))
         heaps.sort(best)

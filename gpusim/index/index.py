@@ -262,7 +262,7 @@ class Index:
         parts = placement.place(state, backend, more_bytes)
         placement.expect_reads(state, of_everything=queries is None or elastic)
         if isinstance(metric, DTW):
-            state = self._with_paa(state, backend)
+            state = self._with_paa(state, parts, backend)
             parts = placement.place(state, backend)
 
         if queries is None:
@@ -274,11 +274,11 @@ class Index:
             return Searcher(backend, state, parts, batches, near_lists), single
         return ElasticSearcher(backend, state, parts, batches, metric), single
 
-    def _with_paa(self, state: State, backend: Backend) -> State:
+    def _with_paa(self, state: State, parts: list[placement.Placed], backend: Backend) -> State:
         """Give each segment its PAA features, if they and the unsaved ones fit in a quarter of the budget."""
         held = sum(s.paa.blocks.nbytes for s in state.segments if s.paa and "paa" not in s.files)
         room = current().memory // 4 - held
-        for number, part in enumerate(placement.place(state, backend)):
+        for number, part in enumerate(parts):
             segment, needed = part.segment, paa_bytes(part.rows, len(part.ids))
             if segment.paa is None and 0 < needed <= room:
                 paa = build_paa(backend, part.rows, len(part.ids), segment.frame(state.normalize), segment.check_rows)

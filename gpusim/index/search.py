@@ -46,6 +46,13 @@ class _Tile(NamedTuple):
     bars: np.ndarray
 
 
+def empty_best(queries: int, k: int, series: int) -> tuple[Found, int, int]:
+    """Somewhere to keep the neighbours, the room in it for each query, and the memory that the result takes."""
+    room = max(min(k, series), 1)
+    require_memory(held_bytes := _BYTES_FOUND * queries * (k + room * (room < k)), _ADVICE)
+    return Found.empty(np.full(queries, np.inf), room, nearest=True), room, held_bytes
+
+
 def filled(best: Found, room: int, k: int) -> tuple[np.ndarray, np.ndarray]:
     """A row of k distances and of k ids for each query."""
     distances, ids = best.distances.reshape(-1, room), best.numbers.reshape(-1, room)
@@ -69,9 +76,7 @@ class Searcher:
         return sum(len(batch.positions) for batch in self.batches)
 
     def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
-        room = max(min(k, self.state.count), 1)
-        require_memory(held_bytes := _BYTES_FOUND * self.count * (k + room * (room < k)), _ADVICE)
-        best = Found.empty(np.full(self.count, np.inf), room, nearest=True)
+        best, room, held_bytes = empty_best(self.count, k, self.state.count)
 
         def compute(search: Search, tile: _Tile, stop: Event) -> Found:
             return self._scan(search, tile.part, tile.bars, min(room, len(tile.part.ids)), True, stop)

@@ -26,7 +26,7 @@ def read_channels(path: Path, columns: list[str | None], or_only: bool = False) 
         else:
             from .table import read_csv  # which loads pandas
 
-            values = np.array([read_csv(path, column, or_only) for column in columns])
+            values = read_csv(path, columns, or_only)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
     if values.size == 0:

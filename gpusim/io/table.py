@@ -1,4 +1,4 @@
-"""One column of a comma-separated table."""
+"""Columns of a comma-separated table."""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from .columns import choose_column
 _PEEKED_ROWS = 1000
 
 
-def read_csv(path: Path, column: str | None, or_only: bool) -> np.ndarray:
+def read_csv(path: Path, columns: list[str | None], or_only: bool) -> np.ndarray:
     first_row = _parse(path, header=None, dtype=str, nrows=1).iloc[0].fillna("").str.strip().tolist()
     for mark, name in (";", "semicolons"), ("\t", "tabs"):
         if any(mark in cell for cell in first_row):
@@ -26,20 +26,27 @@ def read_csv(path: Path, column: str | None, or_only: bool) -> np.ndarray:
     pandas_header = first_row == ["", *map(str, range(len(first_row) - 1))] and len(first_row) > 1
     has_header = pandas_header or any(text[place][0] for place in numeric or text)
     names = first_row if has_header else [str(place) for place in top]
-    place = choose_column(path, None if or_only and len(used) == 1 and not has_header else column, names, numeric)
+    columns = [None] if or_only and len(used) == 1 and not has_header else columns
+    places = [choose_column(path, column, names, numeric) for column in columns]
 
     # In a table of one column, an empty line is how a missing value is saved.
-    table = _parse(path, header=None, names=range(len(names)), skip_blank_lines=len(names) > 1, dtype={place: str})
+    table = _parse(
+        path, header=None, names=range(len(names)), skip_blank_lines=len(names) > 1, dtype=dict.fromkeys(places, str)
+    )
     filled = table.notna().any(axis=1).to_numpy()
     start = int(filled.argmax()) + 1 if has_header else 0
-    cells = table[place].iloc[start : len(filled) - int(filled[::-1].argmax())]
+    table = table.iloc[start : len(filled) - int(filled[::-1].argmax())]
+    return np.array([_as_numbers(path, table[place], names[place]) for place in places])
+
+
+def _as_numbers(path: Path, cells: "pd.Series[Any]", name: str) -> np.ndarray:
     try:
         return cells.to_numpy(object, na_value=np.nan).astype(float)
     except ValueError:
         cells = cells.str.strip().replace("", None)
         if (wrong := _is_text(cells).to_numpy()).any():
             raise InputError(
-                f"{path}: {cells.iloc[wrong.argmax()]!r}, in data row {wrong.argmax() + 1} of column {names[place]!r}, "
+                f"{path}: {cells.iloc[wrong.argmax()]!r}, in data row {wrong.argmax() + 1} of column {name!r}, "
                 "is not a number; the table must start with its header, and a missing value must be empty or NaN"
             ) from None
         return pd.to_numeric(cells).to_numpy(float)

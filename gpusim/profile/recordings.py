@@ -33,7 +33,7 @@ class Stream(NamedTuple):
             part = self.recordings[first][:, start - self.firsts[first] : stop - self.firsts[first]]
             return np.require(part, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
         out = np.full((self.channels, stop - start), np.nan)
-        for recording, begins in zip(self.recordings[first : last + 1], self.firsts[first:].tolist(), strict=False):
+        for recording, begins in zip(self.recordings[first : last + 1], self.firsts[first : last + 1], strict=True):
             piece, place = recording[:, max(start - begins, 0) : stop - begins], max(begins - start, 0)
             out[:, place : place + piece.shape[1]] = piece
         return out

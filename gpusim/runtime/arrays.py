@@ -128,11 +128,16 @@ def require_size(batch: Array, name: str) -> None:
         raise InputError(f"{name} has shape {tuple(batch.shape)}, so its series are empty")
 
 
+def has_padding(batch: np.ndarray) -> bool:
+    """Whether some series of a stack ends in NaN."""
+    return batch.dtype.kind == "f" and batch.ndim > 1 and bool(np.isnan(batch[..., -1:]).any())
+
+
 def as_ragged(batch: np.ndarray, padded: bool) -> Ragged:
     """If the series are `padded`, each ends where only NaN is left in all its channels."""
     batch = readable(batch)
     count, length = len(batch), batch.shape[-1]
-    if not (padded and count and batch.dtype.kind == "f" and np.isnan(batch[..., -1]).any()):
+    if not (padded and has_padding(batch)):
         return Ragged.of(batch.reshape(-1), np.full(count, length), batch.shape[1:-1])
     channels = batch.reshape(count, -1, length)
     lengths = length - np.isnan(channels).all(axis=1)[:, ::-1].argmin(axis=1)

@@ -64,6 +64,7 @@ def test_a_long_float32_sum_keeps_the_tolerance(real_device, metric, length):
 def test_float32_never_flips_a_match(device):
     x, y = np.float32([1, 1]), np.float32([-1e-9, 0])
     assert gpusim.pairwise(x, y, LCSS(1, 0), normalize=False, device=device) == 0.5
+    assert gpusim.pairwise(x[None], y[None], LCSS(1, 0), normalize=False, device=device).tolist() == [[0.5]]
 
 
 @pytest.mark.parametrize(

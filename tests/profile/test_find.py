@@ -120,8 +120,9 @@ def test_one_match_may_be_the_best_of_two_stretches():
 
 
 def test_a_distance_profile_cannot_push_a_match_out_of_its_radius():
-    x = signals.make("smooth", 3000)
-    for query in signals.archive("smooth", 30, 40):
+    smooth, walk = signals.make("smooth", 3000), signals.make("walk", 3000)
+    near_copies = walk[:1200].reshape(30, 40) + 1e-3 * signals.archive("noise", 30, 40)  # whose profiles cancel most
+    for x, query in [(smooth, q) for q in signals.archive("smooth", 30, 40)] + [(walk, q) for q in near_copies]:
         distances, starts = gpusim.find(query, x, 1)
         assert gpusim.find(query, x, radius=distances[0])[1].tolist() == starts.tolist()
 

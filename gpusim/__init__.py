@@ -1,15 +1,25 @@
 """Exact similarity search on time series, on a CPU or an NVIDIA GPU."""
 
-from . import bounds
+from . import annotate, bounds
+from .analysis.chains import chains
+from .analysis.consensus import consensus_motif
+from .analysis.mpdist import mpdist
 from .analysis.pairwise import pairwise
 from .analysis.path import warping_path
+from .analysis.snippets import snippets
 from .errors import DeviceError, GpusimError, InputError, MemoryBudgetError, StoreError
 from .index.index import Index
 from .metrics.elastic import DTW, LCSS
 from .metrics.euclidean import Euclidean
+from .profile.channels import MultichannelProfile, multichannel_profile
+from .profile.discover import discords, motifs
 from .profile.distance import distance_profile, sliding_dot_product
 from .profile.find import find
-from .profile.matrix import MatrixProfile, discords, matrix_profile, motifs
+from .profile.lengths import suggest_windows
+from .profile.matrix import MatrixProfile, matrix_profile
+from .profile.pan import PanProfile, pan_profile
+from .profile.regimes import Regimes, regimes
+from .profile.stream import StreamingProfile
 from .runtime.settings import settings
 
 __version__ = "0.1.0"
@@ -24,15 +34,28 @@ __all__ = [
     "InputError",
     "MatrixProfile",
     "MemoryBudgetError",
+    "MultichannelProfile",
+    "PanProfile",
+    "Regimes",
     "StoreError",
+    "StreamingProfile",
+    "annotate",
     "bounds",
+    "chains",
+    "consensus_motif",
     "discords",
     "distance_profile",
     "find",
     "matrix_profile",
     "motifs",
+    "mpdist",
+    "multichannel_profile",
     "pairwise",
+    "pan_profile",
+    "regimes",
     "settings",
     "sliding_dot_product",
+    "snippets",
+    "suggest_windows",
     "warping_path",
 ]

@@ -79,6 +79,12 @@ def as_count(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
+def as_number(value: Any, name: str, least: float, most: float) -> float:
+    if not (isinstance(value, numbers.Real) and least <= float(value) <= most):
+        raise InputError(f"{name} must be a number from {least} to {most}, not {value!r}")
+    return float(value)
+
+
 def as_radius(value: Any) -> float | None:
     if value is not None and not (isinstance(value, numbers.Real) and float(value) >= 0):
         raise InputError(f"radius must be a distance of 0 or more, not {value!r}")

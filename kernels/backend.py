@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .layout import Array, Best, Cores, Grid, Levels, Windows
+from .layout import Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
 from .lists import Encoded, Found, Lists, Rows, Search
 from .pairs import Collection, Corridor, Envelope, Envelopes, Means, Measure, SlidingMeans
 
@@ -53,12 +53,24 @@ class Backend(Protocol):
 
     def refine(
         self, rows: Windows, columns: Windows, row_best: Best, column_best: Best, runs: Array,
-        window: int, normalize: bool,
+        window: int, normalize: bool, zone: Zone,
     ) -> None:  # fmt: skip
-        """Offer every pair of the runs to both of its windows. A run may be overshot along its diagonal."""
+        """Offer each pair of the runs to both of its windows, unless the column lies in the row's zone.
+
+        A run may be overshot along its diagonal, and a pair may come more than once.
+        """
+
+    def join_channels(
+        self, rows: Channels, columns: Channels, row_best: Best, column_best: Best, strips: np.ndarray,
+        window: int, normalize: bool, ranking: Ranking,
+    ) -> None:  # fmt: skip
+        """Offer every pair of the strips that start at these diagonals to both of its windows.
+
+        Row c of a `Best` is a search of its own, by the total of the first c + 1 roots of the channels' scores.
+        """
 
     def scores(self, rows: Windows, columns: Windows, pairs: Array, window: int, normalize: bool) -> Array:
-        """Sum the score of each int32 (row, column) afresh. When normalising, neither may be flat."""
+        """Sum the score of each int32 (row, column) afresh. A flat window is normalised to zero."""
 
     def dot(self, query: Array, samples: Array) -> Array:
         """The dot product of the query with each window, summed directly."""

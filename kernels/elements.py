@@ -11,6 +11,7 @@ from .rounding import (
     LARGEST_CORE,
     LARGEST_VALUE,
     SMALLEST_CORE,
+    STEP_ERROR,
     TILT,
     TRUST_NORMALIZED,
     TRUST_RAW,
@@ -180,6 +181,14 @@ def raw_scores(
     shift = (x[i] - query_first) + (offset[i] - query_offset)
     value = squares - 2 * query_norm * dot[i] + length * shift * shift
     score[i] = value if 2 * query_norm * dot_error + error * squares <= TRUST_RAW * value else -1.0
+
+
+def channel_terms(i: int, norm: Array, df: Array, half: float, base: Array, inverse: Array, weight: Array) -> None:
+    """See `Channels`. `base` starts as 0 or inf, and gains `half` where a window is not flat."""
+    inverse[i] = 0.0
+    if norm[i] > 0 and base[i] == 0:
+        inverse[i], base[i] = 1 / norm[i], half
+    weight[i] = (norm[i] / 4 + 4 * abs(df[i])) * math.sqrt(STEP_ERROR) + math.sqrt(UNDERFLOW)
 
 
 def segment_ranges(

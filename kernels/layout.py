@@ -12,6 +12,7 @@ Array = Any  # a NumPy or CuPy array
 # Entries after the last window, so that vector loads and whole blocks never need a bounds check.
 PAD = 256
 MAX_STRIDE = 64
+MAX_CHANNELS = 64  # of a profile; a GPU keeps a bit for each in one word
 
 # Special bars. NaN marks a window that takes no part. All are finite, so 0 * bar is 0.
 UNMATCHED = sys.float_info.max
@@ -33,11 +34,41 @@ class Windows(NamedTuple):
 
 
 class Best(NamedTuple):
-    """The best neighbour so far of consecutive windows, followed by PAD bars of NaN."""
+    """The k best neighbours so far of some windows, one in each column, followed by PAD columns with NaN bars."""
 
-    bar: Array
-    neighbor: Array  # a position in the whole of the other series
-    origin: int  # position of the first of these windows in its own series
+    bars: Array  # (k, windows): what each neighbour would set the bar to, the farthest first
+    neighbors: Array  # int32 places, or -1
+    taken: Array  # int32 (any number, windows): a neighbour must start at least a window away from these places
+    places: Array  # int32: where each window starts in the whole of its own series
+
+    @property
+    def bar(self) -> Array:
+        return self.bars[0]
+
+
+class Zone(NamedTuple):
+    """The places around a window's own at which it takes no neighbour. There are none if both are -1."""
+
+    before: int
+    after: int
+
+
+class Channels(NamedTuple):
+    """The same windows of several channels, which lie `pitch` apart in each array."""
+
+    windows: Windows
+    inverse: Array  # of the norm; 0 for a window that is flat or takes no part
+    base: Array  # a score is the two bases less the correlation, or plus the squared distance; inf takes no part
+    weight: Array  # a product of two of these bounds the rounding error of a step
+    pitch: int
+    length: int  # how many windows
+
+
+class Ranking(NamedTuple):
+    """The order in which a pair's channels are added up."""
+
+    fixed: int  # so many come first, as they stand
+    sign: float  # the others follow with the nearest first if this is 1, and with the farthest first if it is -1
 
 
 class Cores(NamedTuple):

@@ -29,6 +29,12 @@ UNDERFLOW = 2.0**-1000
 SCORE_GAP = 1e-9
 ROOT_GAP = 6.5e-7
 
+# With several channels, the root of a channel's score may be CHANNEL_GAP too low (relative, for raw scores). A total
+# of such roots sets a bar that is CHANNEL_SHRINK times as large, and when normalising lower by CHANNEL_GAP for each.
+CHANNEL_GAP = 2e-7
+CHANNEL_SHRINK = 1 - 3e-7
+UNOPENED = 2.0**1000  # the error of a running sum that has not started: more than any sum can be
+
 # A distance profile keeps a score whose error moves the distance by under half the tolerance:
 # error² <= TRUST_NORMALIZED * score, or error <= TRUST_RAW * score. Others are summed afresh.
 TRUST_NORMALIZED = 1e-13

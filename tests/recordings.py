@@ -1,5 +1,6 @@
 """Public recordings for tests and benchmarks. They are not ours to ship, so they may be absent."""
 
+import json
 import os
 from pathlib import Path
 
@@ -49,3 +50,15 @@ def ucr(name, part):
     """The labels and the series of the TRAIN or TEST part of a UCR data set."""
     values = np.loadtxt(next((FOLDER / "archives").glob(f"{name}_{part}.tsv*")))
     return values[:, 0], values[:, 1:]
+
+
+def labelled(name):
+    """A recording, and the first and last sample of each of its anomalies."""
+    if name == "nyc_taxi":
+        taxi, times = (
+            table("nyc_taxi.csv"),
+            json.loads((FOLDER / "recordings/nyc_taxi_anomaly_windows.json").read_text()),
+        )
+        return taxi["value"], [pd.to_datetime(taxi["timestamp"]).searchsorted(pd.to_datetime(ends)) for ends in times]
+    path = next((FOLDER / "recordings/anomalies").glob(f"{name}_*"))
+    return np.loadtxt(path), [list(map(int, path.stem.split("_")[-2:]))]

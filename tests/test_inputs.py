@@ -32,7 +32,8 @@ BAD_SERIES = [
 
 @pytest.mark.parametrize(("x", "message"), BAD_SERIES)
 def test_bad_series(x, message):
-    for call in gpusim.matrix_profile, gpusim.motifs, gpusim.discords:
+    several_channels = "one channel" in message or "one dimension" in message
+    for call in [gpusim.matrix_profile] + [gpusim.motifs, gpusim.discords] * (not several_channels):
         with pytest.raises(gpusim.InputError, match=message):
             call(x, 8)
     for call in gpusim.distance_profile, gpusim.sliding_dot_product:

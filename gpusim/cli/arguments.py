@@ -1,6 +1,8 @@
 """The commands and their options. Each command names the module that runs it."""
 
-from argparse import ArgumentParser, BooleanOptionalAction
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -31,7 +33,11 @@ def make_parser() -> ArgumentParser:
     motifs.add_argument(
         "--radius", type=float, help="how near an occurrence must be (default: twice the pair's distance)"
     )
-    _finding(_add(commands, "discords", "findings", "find the most unusual stretches of a recording"))
+    discords = _finding(_add(commands, "discords", "findings", "find the most unusual stretches of a recording"))
+    summary = "judge by the last of N separate neighbours, so that a repeated anomaly shows (default: 1)"
+    discords.add_argument("--neighbors", type=int, default=1, metavar="N", help=summary)
+    summary = "left compares only with the past, and right only with the future"
+    discords.add_argument("--direction", choices=["both", "left", "right"], default="both", help=summary)
     _matching(_add(commands, "find", "find", "find the best matches of a pattern inside recordings"))
     _indexing(_add(commands, "index", "index", "build or change a saved index of an archive of series"))
     _searching(_add(commands, "search", "search", "find each query's nearest series in an archive"))
@@ -75,8 +81,7 @@ def _matching(command: _Parser) -> None:
     command.add_argument(
         "files", type=Path, nargs="+", metavar="file", help="a .npy file, or a CSV file with time down the rows"
     )
-    summary = "name of a column, or its position from 0; repeat it for several channels"
-    command.add_argument("-c", "--column", action="append", help=summary)
+    _columns(command)
     command.add_argument("-k", type=int, help="matches for each query (default: 10, or all within --radius)")
     command.add_argument("--radius", type=float, help="the largest distance of a match")
     _normalizing(command)
@@ -87,15 +92,55 @@ def _matching(command: _Parser) -> None:
 
 def _finding(command: ArgumentParser) -> ArgumentParser:
     command.add_argument("file", type=Path, help="a .npy file, or a CSV file with time down the rows")
-    command.add_argument("-w", "--window", type=int, required=True, help="length of a pattern, in samples")
-    command.add_argument("-c", "--column", help="name of a column, or its position from 0")
+    summary = "length of a pattern, in samples, or several such as 100,200 (default: chosen from the data)"
+    command.add_argument("-w", "--window", type=_lengths, help=summary)
+    _columns(command)
+    summary = "how many of several channels a finding has (default: chosen for each)"
+    command.add_argument("--channels", type=int, metavar="N", help=summary)
+    summary = "use only these samples; all other positions then count from START"
+    command.add_argument("--rows", type=_range, metavar="START:STOP", help=summary)
     command.add_argument("-k", type=int, default=3, help="how many to report (default: 3)")
     command.add_argument("--other", type=Path, metavar="FILE", help="look for neighbours in this file instead")
     _normalizing(command)
     command.add_argument("--exclusion", type=int, help="skip pairs that start this close (default: window / 4)")
     command.add_argument("--include-flat", action="store_true", help="let constant stretches be reported")
     command.add_argument("--json", action="store_true", help="print a JSON list of rows")
+    _guiding(command)
     return _running(command)
+
+
+def _guiding(command: ArgumentParser) -> None:
+    group = command.add_argument_group("where to look (these combine)")
+    group.add_argument("--motion", action="append", metavar="COLUMN", help="only where this other column is still")
+    summary = "still means a variance below this (default: a standard deviation up to the mean one)"
+    group.add_argument("--motion-limit", type=float, metavar="VARIANCE", help=summary)
+    group.add_argument("--clipping", action="store_true", help="away from samples at the least or greatest value")
+    group.add_argument("--complexity", action="store_true", help="away from simple shapes, such as ramps and steps")
+    group.add_argument("--stop-pattern", type=Path, action="append", metavar="FILE", help="never at this pattern")
+    summary = "the largest distance that counts as that pattern (default: half its norm)"
+    group.add_argument("--stop-radius", type=float, metavar="DISTANCE", help=summary)
+    group.add_argument("--avoid", type=_range, action="append", metavar="START:STOP", help="never in these samples")
+    group.add_argument("--prefer", type=_range, action="append", metavar="START:STOP", help="rather in these samples")
+    group.add_argument("--annotation", type=Path, metavar="FILE", help="your own value from 0 to 1 for each window")
+
+
+def _columns(command: ArgumentParser) -> None:
+    summary = "name of a column, or its position from 0; repeat it for several channels"
+    command.add_argument("-c", "--column", action="append", help=summary)
+
+
+def _lengths(text: str) -> int | list[int]:
+    try:
+        lengths = [int(part) for part in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number of samples, or a list such as 100,200") from None
+    return lengths if len(lengths) > 1 else lengths[0]
+
+
+def _range(text: str) -> tuple[int, int]:
+    if not (ends := re.fullmatch(r"(\d*):(\d*)", text)) or int(ends[1] or 0) >= int(ends[2] or sys.maxsize):
+        raise ArgumentTypeError(f"{text!r} is not a range of samples such as 6000:14000, :500 or 9000:")
+    return int(ends[1] or 0), int(ends[2] or sys.maxsize)
 
 
 def _indexing(command: ArgumentParser) -> None:

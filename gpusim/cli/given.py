@@ -8,7 +8,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_numbers
-from ..io.read import read_channels
 from ..kernels.layout import Array
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.metric import EUCLIDEAN, Metric
@@ -27,10 +26,6 @@ def metric_of(options: Namespace) -> Metric:
     text = "none" if options.band is None else options.band.strip().lower()
     band = None if text == "none" else int(text) if text.isdecimal() else text
     return DTW(band) if options.metric == "dtw" else LCSS(options.epsilon, band)
-
-
-def read_recording(path: Path, column: str | None) -> np.ndarray:
-    return note_gaps(read_channels(path, [column]), path)[0]
 
 
 def note_gaps(channels: np.ndarray, path: Path) -> np.ndarray:

@@ -65,6 +65,10 @@ def to_distances(scores: np.ndarray, window: int, normalize: bool, scale: float)
     return scores
 
 
+def to_score(distance: float, window: int, normalize: bool, scale: float) -> float:
+    return distance**2 / (2 * window) if normalize else (distance * scale) ** 2
+
+
 def _by_parts(
     compute: Callable[[Backend, np.ndarray, np.ndarray], np.ndarray], query: np.ndarray, x: np.ndarray, device: str
 ) -> np.ndarray:

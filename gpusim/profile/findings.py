@@ -1,87 +1,158 @@
-"""Choosing motifs, discords and matches: greedily, best first, a window apart."""
+"""Tables of motifs and discords, from one profile or from several that compete."""
 
+import heapq
+import math
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from .claims import Claims
+from .distance import distance_profile
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-class _Claims:
-    """The starts that would overlap a window that has been reported."""
-
-    def __init__(self, count: int, window: int) -> None:
-        self.blocked, self._window = np.zeros(count, bool), window
-
-    def claim(self, start: int) -> None:
-        self.blocked[max(start - self._window + 1, 0) : start + self._window] = True
-
-    def free(self, starts: np.ndarray) -> Iterator[int]:
-        """Those of `starts` that are still free when their turn comes."""
-        for first in range(0, len(starts), 1024):
-            batch = starts[first : first + 1024]
-            yield from (start for start in batch[~self.blocked[batch]].tolist() if not self.blocked[start])
-
-    def take(self, starts: np.ndarray) -> Iterator[int]:
-        for start in self.free(starts):
-            self.claim(start)
-            yield start
+_TOLERANCE = 1e-6
 
 
-def spaced(starts: np.ndarray, distances: np.ndarray, spacing: int, k: int | None) -> np.ndarray:
-    """Which of some windows are chosen, best first. Their starts rise, and may be far apart."""
-    places = np.minimum(np.diff(starts, prepend=starts[:1]), spacing).cumsum()
-    claims = _Claims(int(places[-1]) + 1 if len(places) else 0, spacing)
-    chosen = islice(claims.take(places[np.argsort(distances, kind="stable")]), k and min(k, len(starts)))
-    return places.searchsorted(list(chosen))
+@dataclass(frozen=True)
+class Layer:
+    """One profile: of one length, over one count of channels."""
+
+    x: np.ndarray  # (channels, time)
+    window: int
+    normalize: bool
+    device: str
+    barred: np.ndarray  # (channels, windows): these are never an occurrence
+    distances: np.ndarray
+    indices: np.ndarray
+    annotation: np.ndarray | None = None
+    channels_of: Callable[[int], dict[int, Any]] | None = None  # those that count for a window, with their names
+
+    def motif_ranks(self, starts: np.ndarray) -> np.ndarray:
+        distances = self.distances[starts]
+        return distances if self.annotation is None else distances + (1 - self.annotation[starts]) * distances.max()
+
+    def discord_ranks(self, starts: np.ndarray) -> np.ndarray:
+        return -self.distances[starts] * (1 if self.annotation is None else self.annotation[starts])
+
+    def around(self, start: int) -> tuple[np.ndarray, float]:
+        """The distance from a window to each one, and its absolute tolerance."""
+        channels = list(self.channels_of(start)) if self.channels_of else [0]
+        apart, tolerance = np.zeros(len(self.distances)), 0.0
+        for channel in channels:
+            query = self.x[channel, start : start + self.window]
+            apart += distance_profile(query, self.x[channel], normalize=self.normalize, device=self.device) / len(
+                channels
+            )
+            apart[self.barred[channel]] = np.inf
+            values = query - query[0]  # no sum or square below can overflow
+            size = math.sqrt(self.window) if self.normalize else math.hypot(*(values - (values / self.window).sum()))
+            tolerance += _TOLERANCE * size / len(channels)
+        return apart, tolerance
 
 
-def top_motifs(
-    distances: np.ndarray,
-    indices: np.ndarray,
-    window: int,
-    k: int,
-    radius: float | None,
-    is_self: bool,
-    distances_from: Callable[[int], np.ndarray],
-    tolerance_at: Callable[[int], float],
-) -> "pd.DataFrame":
-    own = _Claims(len(distances), window)
-    other = own if is_self else _Claims(indices.max() + 1, window)
-    starts, occurrences = [], []
-    # A window whose nearest neighbour is already claimed is a variant of that earlier motif.
-    unclaimed = (start for start in own.free(_ranked(distances, indices >= 0)) if not other.blocked[indices[start]])
-    for start in islice(unclaimed, min(k, len(distances))):
-        neighbor = int(indices[start])
-        own.claim(start)
-        other.claim(neighbor)
+class Findings:
+    """Up to k rows, chosen greedily. None overlaps an earlier one."""
+
+    def __init__(self, k: int, samples: int, windows: list[int], scored: bool = False) -> None:
+        self.k, self.rows = k, list[dict[str, Any]]()
+        self._scored, self._named = scored, False
+        self._claims = _claims(samples, windows)
+
+    def free(self, window: int) -> np.ndarray:
+        """Whether each window could still be reported."""
+        return ~self._claims[window].blocked
+
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        kinds = (
+            self._columns() | ({"channels": object} if self._named else {}) | ({"score": float} if self._scored else {})
+        )
+        columns = {name: np.fromiter((row[name] for row in self.rows), kind) for name, kind in kinds.items()}
+        return pd.DataFrame(columns, copy=False)
+
+    def _columns(self) -> dict[str, Any]:
+        return {"start": np.int64, "neighbor": np.int64, "distance": float, "window": np.int64}
+
+    def _candidates(
+        self, layers: list[Layer], ranks_of: Callable[[Layer, np.ndarray], np.ndarray], sign: int
+    ) -> Iterator[tuple[Layer, dict[str, Any]]]:
+        """Free windows, best first, until k rows are held. `sign` is that of a distance in its rank."""
+
+        def ranked(number: int, layer: Layer) -> Iterator[tuple[float, int, int]]:
+            starts = np.flatnonzero(np.isfinite(layer.distances))
+            if len(starts):
+                ranks = ranks_of(layer, starts)
+                centre, spread = _typical(layer.distances[starts]) if self._scored else (0.0, 1.0)
+                for start in self._claims[layer.window].free(starts, ranks):
+                    yield (float(ranks[starts.searchsorted(start)]) - sign * centre) / spread, number, start
+
+        self._named = any(layer.channels_of for layer in layers)
+        merged = heapq.merge(*(ranked(number, layer) for number, layer in enumerate(layers)))
+        while len(self.rows) < self.k and (best := next(merged, None)):
+            rank, layer, start = best[0], layers[best[1]], best[2]
+            if not self._claims[layer.window].blocked[start]:
+                row = {"start": start, "neighbor": int(layer.indices[start]), "distance": layer.distances[start]}
+                names = layer.channels_of and list(layer.channels_of(start).values())
+                yield layer, row | {"window": layer.window, "score": -rank, "channels": names}
+
+
+class Discords(Findings):
+    def pick(self, layers: list[Layer]) -> "Discords":
+        for layer, row in self._candidates(layers, Layer.discord_ranks, -1):
+            _claim(self._claims, row["start"], layer.window)
+            self.rows.append(row)
+        return self
+
+
+class Motifs(Findings):
+    def __init__(
+        self, k: int, samples: int, windows: list[int], scored: bool = False, radius: float | None = None,
+        other_samples: int | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(k, samples, windows, scored)
+        self._radius = radius
+        self._other_claims = self._claims if other_samples is None else _claims(other_samples, windows)
+
+    def pick(self, layers: list[Layer]) -> "Motifs":
+        """It may be called again, with windows that rank after all earlier ones."""
+        for layer, row in self._candidates(layers, Layer.motif_ranks, 1):
+            # A window whose nearest neighbour is already claimed is a variant of that earlier motif.
+            if not self._other_claims[layer.window].blocked[row["neighbor"]]:
+                self.rows.append(row | {"occurrences": self._claim_occurrences(layer, row["start"], row["neighbor"])})
+        return self
+
+    def _claim_occurrences(self, layer: Layer, start: int, neighbor: int) -> list[int]:
+        _claim(self._claims, start, layer.window)
+        _claim(self._other_claims, neighbor, layer.window)
+        (apart, tolerance), distance = layer.around(start), float(layer.distances[start])
         # The tolerance keeps rounding from deciding, above all among exact copies, where the radius is 0.
-        reach = (2 * distances[start] if radius is None else radius) * (1 + 1e-6) + tolerance_at(start)
-        pair = [start, neighbor] if is_self and distances[start] <= reach else [start]
-        apart = distances_from(start)
-        starts.append(start)
-        occurrences.append(pair + list(own.take(_ranked(apart, np.isfinite(apart) & (apart <= reach)))))
-    table = _table(starts, distances, indices, window)
-    table["occurrences"] = np.fromiter(occurrences, object, len(occurrences))
-    return table
+        reach = (2 * distance if self._radius is None else self._radius) * (1 + _TOLERANCE) + tolerance
+        occurrences = [start, neighbor] if self._other_claims is self._claims and distance <= reach else [start]
+        near = np.flatnonzero(np.isfinite(apart) & (apart <= reach))
+        for occurrence in self._claims[layer.window].free(near, apart[near]):
+            _claim(self._claims, occurrence, layer.window)
+            occurrences.append(occurrence)
+        return occurrences
+
+    def _columns(self) -> dict[str, Any]:
+        return super()._columns() | {"occurrences": object}
 
 
-def top_discords(distances: np.ndarray, indices: np.ndarray, window: int, k: int) -> "pd.DataFrame":
-    starts = _Claims(len(distances), window).take(_ranked(-distances, indices >= 0))
-    return _table(list(islice(starts, min(k, len(distances)))), distances, indices, window)
+def _claims(samples: int, windows: list[int]) -> dict[int, Claims]:
+    return {window: Claims(samples - window + 1, window) for window in windows}
 
 
-def _ranked(values: np.ndarray, eligible: np.ndarray) -> np.ndarray:
-    """The eligible positions by rising value, and by position among equals."""
-    positions = np.flatnonzero(eligible)
-    return positions[np.argsort(values[positions], kind="stable")]
+def _claim(claims: dict[int, Claims], start: int, length: int) -> None:
+    for one in claims.values():
+        one.claim(start, length)
 
 
-def _table(starts: list[int], distances: np.ndarray, indices: np.ndarray, window: int) -> "pd.DataFrame":
-    import pandas as pd
-
-    rows = np.array(starts, np.int64)
-    return pd.DataFrame({"start": rows, "neighbor": indices[rows], "distance": distances[rows], "window": window})
+def _typical(distances: np.ndarray) -> tuple[float, float]:
+    """The median, and the median deviation from it. Exact repeats have none, so it is at least the tolerance."""
+    median = float(np.median(distances))
+    return median, max(float(np.median(abs(distances - median))), _TOLERANCE * float(distances.max())) or 1.0

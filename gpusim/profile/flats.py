@@ -1,34 +1,38 @@
 """Flat windows in a normalised profile.
 
-A flat window normalises to zero, so it is 0 from another flat one and sqrt(window) from all others.
+A flat window normalises to zero, so its score is 0 with another flat one and 1/2 with all others.
 The sweep leaves them out, as they have no direction to screen by; this rule puts them back.
 """
 
-import math
-
 import numpy as np
 
-from .join import Join
+from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best
+from .join import Join, keep_better, part_of, put_back
+
+FLAT_SCORE = 0.5
 
 
-def admit_flats(join: Join, distances: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A profile that lets flat windows take part, from one that left them out."""
+def admit_flats(join: Join, best: Best, wanted: np.ndarray | bool = True) -> None:
+    """Offer the pairs that hold a flat window to the wanted windows of the join's own side."""
     own, other = join.own, join.other
     if not (own.flat.any() or other.flat.any()):
-        return distances, indices
-    distances, indices = distances.copy(), indices.copy()
+        return
+    best.bars[:, np.flatnonzero(own.flat & wanted)] = UNMATCHED
+    _offer(join, best, own.flat, other.flat, SETTLED)
+    _offer(join, best, own.flat, ~other.absent, FLAT_SCORE)
+    _offer(join, best, ~own.absent, other.flat, FLAT_SCORE)
 
-    def offer(takers: np.ndarray, partners: np.ndarray, distance: float) -> None:
-        if not partners.any():
-            return
-        # If any partner lies outside a window's exclusion zone, the first or the last does.
-        for partner in np.flatnonzero(partners)[[0, -1]]:
-            better = takers & (distance < distances)
-            if join.is_self:
-                better[max(partner - join.exclusion, 0) : partner + join.exclusion + 1] = False
-            distances[better], indices[better] = distance, partner
 
-    offer(own.flat, other.flat, 0.0)
-    offer(own.flat, ~other.absent, math.sqrt(join.window))
-    offer(~own.absent, other.flat, math.sqrt(join.window))
-    return distances, indices
+def _offer(join: Join, best: Best, takers: np.ndarray, partners: np.ndarray, bar: float) -> None:
+    """All partners tie, so the first few after each stretch that a window must avoid will do."""
+    rows, places = np.flatnonzero(takers & (bar < best.bar[:-PAD])), np.flatnonzero(partners)
+    if not (len(rows) and len(places)):
+        return
+    part, (before, after) = part_of(best, rows), join.zone
+    offered = part._replace(bars=np.full_like(part.bars, np.nan), neighbors=part.neighbors.copy())
+    for first in np.vstack([0 * rows, rows + after + 1, part.taken[:, :-PAD].astype(np.int64) + join.window]):
+        neighbors = places.take(places.searchsorted(first) + np.arange(len(best.bars))[:, None], mode="clip")
+        offered.neighbors[:, :-PAD] = neighbors
+        offered.bars[:, :-PAD] = np.where((neighbors < rows - before) | (neighbors > rows + after), bar, np.nan)
+        keep_better(part, 0, offered, join.window)
+    put_back(best, rows, part, slice(-PAD))

@@ -1,17 +1,21 @@
 """The two sides of a join, as its tiles see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..kernels.backend import Backend
-from ..kernels.layout import PAD, SETTLED, UNMATCHED, Windows
+from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best, Windows, Zone
 from ..kernels.sliding import describe
-from .series import Series
+from .series import Series, padded, prepare
 
 # Host memory for the whole of a join, per sample, and for a worker, per window or sample of its tile.
 BYTES_PER_SAMPLE = 110
-BYTES_PER_TILE_WINDOW = 200
+_BYTES_PER_TILE_WINDOW = 200
+_BYTES_PER_NEIGHBOR = 64  # after the first, in either
+
+OPPOSITE = {"both": "both", "left": "right", "right": "left"}
+_EVERYWHERE = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -22,20 +26,32 @@ class Side:
     windows: Windows
     flat: np.ndarray  # for each window; never true of one with a gap
     absent: np.ndarray  # windows that take no part
+    places: np.ndarray  # as in `Best`
 
     @classmethod
     def load(cls, backend: Backend, series: Series, window: int, skip_flat: bool) -> "Side":
         with backend.stream():
             windows = describe(backend, backend.upload(series.samples), window)
             flat = backend.download(windows.norm[: len(series.gaps)] == 0) & ~series.gaps
-        return cls(series.samples, windows, flat, series.gaps | flat if skip_flat else series.gaps)
+        absent = series.gaps | flat if skip_flat else series.gaps
+        return cls(series.samples, windows, flat, absent, np.arange(len(absent) + PAD, dtype=np.int32))
 
     def __len__(self) -> int:
         return len(self.absent)
 
-    def first_bars(self, searching: bool) -> np.ndarray:
-        """Bars before any pair is seen. A side that is not searching only offers neighbours."""
-        return with_padding(np.where(self.absent, np.nan, UNMATCHED if searching else SETTLED))
+    def unsearched(self, bar: float | np.ndarray = UNMATCHED, k: int = 1) -> Best:
+        """Before any pair is seen. Only neighbours under the bar will be found."""
+        width = len(self.places)
+        bars = np.full((k, width), np.nan)
+        np.copyto(bars[:, :-PAD], bar, where=~self.absent)
+        return Best(bars, np.full((k, width), -1, np.int32), np.empty((0, width), np.int32), self.places)
+
+    def gather(self, backend: Backend, picks: np.ndarray, wanted: np.ndarray, window: int) -> "Side":
+        """The samples at `picks` as a series of their own, in which only the wanted windows take part."""
+        starts = np.minimum(picks[: len(picks) - window + 1], len(self) - 1)
+        absent = (picks[window - 1 :] - starts != window - 1) | ~wanted[starts]
+        side = Side.load(backend, Series(padded(self.samples[picks]), absent, 1.0), window, skip_flat=False)
+        return replace(side, places=np.concatenate([starts, np.zeros(PAD, np.int32)], dtype=np.int32))
 
 
 @dataclass(frozen=True)
@@ -46,20 +62,72 @@ class Join:
     other: Side
     window: int
     normalize: bool
-    exclusion: int  # in a self-join, windows this close are not compared
+    exclusion: int  # windows whose places are this close are not compared; -1 between different series
+    direction: str = "both"  # in which the neighbours of `own` must lie
+    k: int = 1  # neighbours for each window
 
     @property
     def is_self(self) -> bool:
         return self.own is self.other
 
     @property
+    def zone(self) -> Zone:
+        before, after = (_EVERYWHERE if self.direction == way else self.exclusion for way in ("right", "left"))
+        return Zone(before, after)
+
+    def swapped(self) -> "Join":
+        """The search for the windows of `other`."""
+        return replace(self, own=self.other, other=self.own, direction=OPPOSITE[self.direction])
+
+    @property
     def held_bytes(self) -> int:
-        return BYTES_PER_SAMPLE * (len(self.own.samples) + (0 if self.is_self else len(self.other.samples)))
+        return held_bytes(len(self.own.samples), 0 if self.is_self else len(self.other.samples), self.k)
 
 
-def with_padding(bars: np.ndarray) -> np.ndarray:
-    """A copy in the layout of `Best.bar`."""
-    copy = np.empty(len(bars) + PAD)
-    copy[:-PAD] = bars
-    copy[-PAD:] = np.nan
-    return copy
+def load_sides(
+    backend: Backend, inputs: list[np.ndarray], window: int, normalize: bool, skip_flat: bool,
+    allowed: list[np.ndarray | None] | None = None,
+) -> tuple[list[Side], float]:  # fmt: skip
+    """Series that can be joined with each other, and their scale if they are raw. Windows not allowed are gaps."""
+    series = [prepare(window, values)[0] for values in inputs] if normalize else prepare(window, *inputs)
+    for one, mask in zip(series, allowed or [], strict=False):
+        if mask is not None:
+            one.gaps[~mask] = True
+    return [Side.load(backend, one, window, skip_flat) for one in series], series[0].scale
+
+
+def held_bytes(own_samples: int, other_samples: int, k: int) -> int:
+    return BYTES_PER_SAMPLE * (own_samples + other_samples) + _BYTES_PER_NEIGHBOR * (k - 1) * own_samples
+
+
+def tile_bytes_each(*bests: Best) -> int:
+    return _BYTES_PER_TILE_WINDOW + _BYTES_PER_NEIGHBOR * max(len(best.bars) + len(best.taken) - 1 for best in bests)
+
+
+def part_of(best: Best, windows: slice | np.ndarray) -> Best:
+    """A copy for some windows, with its own padding."""
+
+    def cut(array: np.ndarray, fill: float) -> np.ndarray:
+        some = array[..., windows]
+        copy = np.empty((*some.shape[:-1], some.shape[-1] + PAD), array.dtype)
+        copy[..., :-PAD], copy[..., -PAD:] = some, fill
+        return copy
+
+    return Best(cut(best.bars, np.nan), cut(best.neighbors, -1), cut(best.taken, -1), cut(best.places, 0))
+
+
+def is_searching(best: Best) -> np.ndarray:
+    """For each window, whether a better neighbour would matter."""
+    return best.bar[:-PAD] > SETTLED
+
+
+def keep_better(best: Best, first: int, found: Best, window: int) -> None:
+    """Merge in what was found for the windows from `first` on. All arrays are on the host."""
+    from ..kernels.cpu.best import merge  # late, as it loads numba
+
+    merge(best, first, found, len(found.places) - PAD, window)
+
+
+def put_back(best: Best, windows: np.ndarray, part: Best, columns: slice | np.ndarray) -> None:
+    """Overwrite some windows with these columns of a part."""
+    best.bars[:, windows], best.neighbors[:, windows] = part.bars[:, columns], part.neighbors[:, columns]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..kernels.rounding import SCORE_GAP
-from .findings import spaced
+from .claims import spaced
 
 
 class Matches:

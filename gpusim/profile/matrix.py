@@ -1,186 +1,118 @@
-"""Matrix profiles, and the public ways to motifs and discords."""
+"""The matrix profile of one channel."""
 
-import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..inputs import as_count, as_radius, as_series, require_fit
-from ..runtime.devices import choose_backend
-from ..runtime.tiles import require_memory
-from . import findings
-from .distance import distance_profile, to_distances
-from .flats import admit_flats
-from .join import BYTES_PER_SAMPLE, Join, Side
-from .nearest import find_neighbors, measure
-from .series import prepare
+from ..inputs import as_count, as_radius
+from .annotation import allowed_by, as_annotation
+from .findings import Discords, Layer, Motifs
+from .nearest import Neighbors, Search
+from .regimes import Regimes, check_regimes, regimes_of
+from .request import Request
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Neighbors(NamedTuple):
-    distances: np.ndarray
-    indices: np.ndarray
-
-
-@dataclass(frozen=True)
-class _Request:
-    """Checked arguments. The series are copies, so that later changes by the caller cannot reach a profile."""
-
-    x: np.ndarray
-    other: np.ndarray | None
-    window: int
-    normalize: bool
-    exclusion: int
-    device: str
-
-
 @dataclass(eq=False)
 class MatrixProfile:
-    """The nearest neighbour of every window of a series. Made by `matrix_profile`."""
+    """The nearest neighbours of every window of a series. Made by `matrix_profile`."""
 
-    distances: np.ndarray  # float64; inf where a window has a gap or no neighbour
-    indices: np.ndarray  # int64 start of that neighbour; -1 where there is none
+    distances: np.ndarray  # float64, (windows,) or (windows, k); inf where a window has a gap or too few neighbours
+    indices: np.ndarray  # int64 starts of those neighbours; -1 where there is none
     window: int
     normalize: bool
     device: str  # where it was computed
-    _request: _Request = field(repr=False)
-    _flat: np.ndarray = field(repr=False)
-    _without_flats: _Neighbors | None = field(repr=False)
+    _request: Request = field(repr=False)
+    _has_flats: bool = field(repr=False)
 
-    def motifs(self, k: int = 3, *, radius: float | None = None, include_flat: bool = False) -> "pd.DataFrame":
+    @classmethod
+    def of(cls, request: Request, search: Search, found: Neighbors) -> "MatrixProfile":
+        distances, indices = (array[0] if request.k == 1 else np.ascontiguousarray(array.T) for array in found)
+        has_flats = bool(search.join.own.flat.any() or search.join.other.flat.any())
+        return cls(distances, indices, request.window, request.normalize, search.backend.name, request, has_flats)
+
+    def motifs(
+        self, k: int = 3, annotation: Any = None, *, radius: float | None = None, include_flat: bool = False
+    ) -> "pd.DataFrame":
         """Up to k closest pairs of windows, best first: start, neighbor, distance, window, occurrences.
 
-        `occurrences` lists the windows of x within `radius` of the one at `start`, nearest first and
-        at least a window apart. The default radius is twice the pair's distance. No later motif
-        overlaps them. Flat windows count as gaps unless `include_flat` is set.
+        annotation: a value from 0 to 1 for each window; see `gpusim.annotate`. Windows rank by
+            distance + (1 - annotation) * the largest distance, and those at 0 count as gaps.
+        radius: `occurrences` lists the windows of x this near to the one at `start`, nearest first and at least a
+            window apart. The default is twice the pair's distance. No later motif overlaps them.
+        include_flat: let flat windows take part; they otherwise count as gaps.
         """
-        k, radius, request = as_count(k, "k", 1), as_radius(radius), self._request
+        request = self._request
+        others = None if request.other is None else len(request.other)
+        motifs = Motifs(as_count(k, "k", 1), len(request.x), [self.window], False, as_radius(radius), others)
+        return motifs.pick([self._layer(annotation, include_flat, 0)]).table()
 
-        def distances_from(start: int) -> np.ndarray:
-            query = request.x[start : start + self.window]
-            distances = distance_profile(query, request.x, normalize=self.normalize, device=request.device)
-            if not include_flat:
-                distances[self._flat] = np.inf
-            return distances
+    def discords(self, k: int = 3, annotation: Any = None, *, include_flat: bool = False) -> "pd.DataFrame":
+        """Up to k windows farthest from their neighbour, a window apart: start, neighbor, distance, window.
 
-        def tolerance_at(start: int) -> float:
-            if self.normalize:
-                return 1e-6 * math.sqrt(self.window)
-            values = request.x[start : start + self.window] - request.x[start]
-            return 1e-6 * math.hypot(*(values - (values / self.window).sum()))  # no sum or square can overflow
-
-        neighbors = self._neighbors(include_flat)
-        is_self = request.other is None
-        return findings.top_motifs(*neighbors, self.window, k, radius, is_self, distances_from, tolerance_at)
-
-    def discords(self, k: int = 3, *, include_flat: bool = False) -> "pd.DataFrame":
-        """Up to k windows farthest from their nearest neighbour, a window apart: start, neighbor, distance, window.
-
-        Flat windows count as gaps unless `include_flat` is set.
+        In a profile of several neighbours, that is the last of them. Windows rank by distance * annotation.
+        Otherwise the arguments are those of `motifs`.
         """
-        return findings.top_discords(*self._neighbors(include_flat), self.window, as_count(k, "k", 1))
+        discords = Discords(as_count(k, "k", 1), len(self._request.x), [self.window])
+        return discords.pick([self._layer(annotation, include_flat, -1)]).table()
 
-    def _neighbors(self, include_flat: bool) -> _Neighbors:
-        if include_flat:
-            return _Neighbors(self.distances, self.indices)
-        if self._without_flats is None:
-            self._without_flats = _compute(self._request, include_flat=False)._neighbors(False)
-        return self._without_flats
+    def regimes(self, k: int = 2, *, margin: int | None = None) -> Regimes:
+        """See `gpusim.regimes`."""
+        if self._request.other is not None or self._request.direction != "both":
+            raise InputError("regimes need a profile of one series, with neighbours in both directions")
+        k, margin = check_regimes(k, margin, self.window)
+        return regimes_of(self._layer(None, False, 0).indices, k, margin)
+
+    def _layer(self, annotation: Any, include_flat: bool, rank: int) -> Layer:
+        request = self._request
+        annotation = as_annotation(annotation, request.count, self.window)
+        allowed, keeps_flats = allowed_by(annotation), include_flat or not self._has_flats
+        if allowed is not None:
+            found, barred = self._among(allowed, include_flat)
+        elif keeps_flats:
+            found, barred = self._found(), np.zeros(request.count, bool)
+        else:
+            found, barred = self._without_flats
+        return request.layer(found, rank, barred, annotation)
+
+    def _found(self) -> Neighbors:
+        return Neighbors(*(array.reshape(len(array), -1).T for array in (self.distances, self.indices)))
+
+    @cached_property
+    def _without_flats(self) -> tuple[Neighbors, np.ndarray]:
+        return self._among(None, include_flat=False)
+
+    def _among(self, allowed: np.ndarray | None, include_flat: bool) -> tuple[Neighbors, np.ndarray]:
+        """The profile without some windows, and which those are. Only those that lose a neighbour search again."""
+        search, held = self._request.open(include_flat, allowed), self._found()
+        barred, others_barred = search.barred(search.join.own), search.barred(search.join.other)
+        changed = barred | (others_barred[held.indices] & (held.indices >= 0)).any(axis=0)
+        found = search.nearest(changed & ~barred)
+        return Neighbors(*(np.where(changed, new, old) for new, old in zip(found, held, strict=True))), barred
 
 
 def matrix_profile(
-    x: Any,
-    window: int,
-    other: Any = None,
-    *,
-    normalize: bool = True,
-    exclusion: int | None = None,
-    device: str = "auto",
-) -> MatrixProfile:
-    """Find the exact nearest neighbour of every window of x, in x itself or in `other`.
+    x: Any, window: int, other: Any = None, *, k: int = 1, normalize: bool = True, exclusion: int | None = None,
+    direction: str = "both", separate: bool = False, device: str = "auto",
+) -> MatrixProfile:  # fmt: skip
+    """Find the exact nearest neighbours of every window of x, in x itself or in `other`.
 
+    k: how many neighbours. With more than one, the profile's arrays have a column for each, nearest first.
     normalize: compare shapes, with each window at mean 0 and standard deviation 1.
     exclusion: within x, windows that start this close are not compared. The default is ceil(window / 4).
+    direction: within x, "left" takes only earlier windows as neighbours, and "right" only later ones.
+    separate: each of the k neighbours must start at least a window away from the nearer ones. Otherwise they are
+        often one match, shifted by a sample or two.
     device: "auto", "cpu", "cuda" or "cuda:N".
     """
-    return _compute(_check(x, window, other, normalize, exclusion, device), include_flat=True)
-
-
-def motifs(
-    x: Any,
-    window: int,
-    k: int = 3,
-    *,
-    other: Any = None,
-    radius: float | None = None,
-    normalize: bool = True,
-    exclusion: int | None = None,
-    include_flat: bool = False,
-    device: str = "auto",
-) -> "pd.DataFrame":
-    """The top k repeated patterns of x. See `matrix_profile` and `MatrixProfile.motifs`."""
-    k, radius = as_count(k, "k", 1), as_radius(radius)
-    profile = _compute(_check(x, window, other, normalize, exclusion, device), include_flat)
-    return profile.motifs(k, radius=radius, include_flat=include_flat)
-
-
-def discords(
-    x: Any,
-    window: int,
-    k: int = 3,
-    *,
-    other: Any = None,
-    normalize: bool = True,
-    exclusion: int | None = None,
-    include_flat: bool = False,
-    device: str = "auto",
-) -> "pd.DataFrame":
-    """The k most unusual windows of x. See `matrix_profile` and `MatrixProfile.discords`."""
-    k = as_count(k, "k", 1)
-    profile = _compute(_check(x, window, other, normalize, exclusion, device), include_flat)
-    return profile.discords(k, include_flat=include_flat)
-
-
-def _check(x: Any, window: int, other: Any, normalize: bool, exclusion: int | None, device: str) -> _Request:
-    x = as_series(x, "x")
-    window = as_count(window, "window", 3)
-    require_fit(window, "window", x, "x")
-    if other is not None:
-        other = as_series(other, "other")
-        require_fit(window, "window", other, "other")
-        if exclusion is not None:
-            raise InputError("exclusion applies only within one series; leave it out when you pass other")
-    exclusion = -(-window // 4) if exclusion is None else min(as_count(exclusion, "exclusion", 0), len(x))
-    require_memory(BYTES_PER_SAMPLE * (len(x) + (0 if other is None else len(other))))
-    return _Request(x.copy(), None if other is None else other.copy(), window, bool(normalize), exclusion, device)
-
-
-def _compute(request: _Request, include_flat: bool) -> MatrixProfile:
-    window, normalize = request.window, request.normalize
-    inputs = [request.x] if request.other is None else [request.x, request.other]
-    backend = choose_backend(request.device, len(inputs[0]) * len(inputs[-1]) * len(inputs) / 2, sum(map(len, inputs)))
-    series = [prepare(window, values)[0] for values in inputs] if normalize else prepare(window, *inputs)
-    skip_flat = normalize or not include_flat
-    sides = [Side.load(backend, one, window, skip_flat) for one in series]
-    join = Join(sides[0], sides[-1], window, normalize, request.exclusion)
-
-    indices = find_neighbors(backend, join)
-    distances = to_distances(measure(backend, join, indices), window, normalize, series[0].scale)
-    without_flats: _Neighbors | None = _Neighbors(distances, indices)
-    if normalize and include_flat:
-        distances, indices = admit_flats(join, distances, indices)
-    elif not skip_flat and (join.own.flat.any() or join.other.flat.any()):
-        without_flats = _mask_flats(join, distances, indices)
-    return MatrixProfile(distances, indices, window, normalize, backend.name, request, join.own.flat, without_flats)
-
-
-def _mask_flats(join: Join, distances: np.ndarray, indices: np.ndarray) -> _Neighbors | None:
-    """A raw profile with its flat windows as gaps, or None if that takes another search."""
-    flat = join.own.flat
-    if join.other.flat[indices[~flat & (indices >= 0)]].any():
-        return None
-    return _Neighbors(np.where(flat, np.inf, distances), np.where(flat, -1, indices))
+    request = Request.of(
+        x, window, other, k=k, normalize=normalize, exclusion=exclusion, direction=direction, separate=separate,
+        device=device,
+    )  # fmt: skip
+    search = request.open(include_flat=True)
+    return MatrixProfile.of(request, search, search.nearest())

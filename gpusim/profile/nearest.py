@@ -1,27 +1,118 @@
-"""The nearest neighbour of every window of a join: seed, sweep, then measure each winner afresh."""
+"""The nearest neighbours of the windows of a join: seed, sweep, then measure each winner afresh."""
 
+import math
+from dataclasses import dataclass, replace
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.backend import Backend
-from ..kernels.layout import PAD, Best
+from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best
 from ..runtime import tiles
-from . import seed
-from .join import Join
+from .distance import to_distances, to_score
+from .flats import FLAT_SCORE, admit_flats
+from .join import Join, Side, part_of, put_back
+from .plan import TILES_EACH
+from .seed import seed
+from .series import covered
 from .sweep import sweep
 
 _BYTES_PER_PAIR = 64
+_GATHER_BELOW = 0.7  # of the pairs of the whole join
+_FEW_TILES = 3  # for a worker, where bars start out low
+_LABEL = "matrix profile"
 
 
-def find_neighbors(backend: Backend, join: Join, label: str = "matrix profile") -> np.ndarray:
-    """Each window's nearest neighbour, or -1."""
-    best = Best(join.own.first_bars(searching=True), np.full(len(join.own) + PAD, -1), 0)
-    if factor := seed.coarsening(backend, join):
-        coarse_neighbors = find_neighbors(backend, seed.coarsen(backend, join, factor), "seeding")
-        seed.plant(backend, join, best, coarse_neighbors, factor)
-    sweep(backend, join, best, label)
-    return best.neighbor[:-PAD]
+class Neighbors(NamedTuple):
+    """Shaped (k, windows), nearest first; inf and -1 where there are too few."""
+
+    distances: np.ndarray
+    indices: np.ndarray
+
+
+@dataclass(frozen=True)
+class Search:
+    """A join on its device."""
+
+    backend: Backend
+    join: Join
+    scale: float  # of the samples
+    separate: bool = False  # a window's neighbours must start a window apart
+    admits_flats: bool = False
+
+    def nearest(self, wanted: np.ndarray | None = None, within: float = math.inf) -> Neighbors:
+        """Of all windows, or only of the wanted ones. Looking only within some distance spares most of the work."""
+        join = self.join
+        limit = min(to_score(within, join.window, join.normalize, self.scale), UNMATCHED)
+        bar = limit if wanted is None else np.where(wanted, limit, SETTLED)
+        taken = np.empty((0, len(join.own) + PAD), np.int32)
+        while len(taken) < join.k:
+            best = join.own.unsearched(bar, 1 if self.separate else join.k)._replace(taken=taken)
+            self.improve(best, wanted)
+            if self.admits_flats:
+                admit_flats(join, best, True if wanted is None else wanted)
+            if best.neighbors.max() < 0:
+                best = join.own.unsearched(k=join.k - len(taken))
+            taken = np.concatenate([taken, best.neighbors]) if len(taken) else best.neighbors
+        return self.measure(taken[:, :-PAD])
+
+    def both_ways(self) -> tuple[Best, Best]:
+        """From one sweep: the neighbours of the join's own side, and of the other."""
+        join = self.join
+        own, other = join.own.unsearched(k=join.k), join.other.unsearched(k=join.k)
+        seed(self.backend, join, own, other)
+        sweep(self.backend, join, own, other, _LABEL)
+        if self.admits_flats:
+            admit_flats(join, own)
+            admit_flats(join.swapped(), other)
+        return own, other
+
+    def barred(self, side: Side) -> np.ndarray:
+        """The windows that take no part."""
+        return side.absent & ~side.flat if self.admits_flats else side.absent
+
+    def partner(self, best: Best) -> Best:
+        """What the other side holds while only the own side is searching."""
+        join = self.join
+        return best if join.is_self and join.direction == "both" else join.other.unsearched(SETTLED)
+
+    def improve(self, best: Best, wanted: np.ndarray | None = None, partner: Best | None = None) -> None:
+        """Offer each wanted window all of its pairs. The other side's `partner`, if given, is offered them too."""
+        backend, join = self.backend, self.join
+        if wanted is not None and (own := self._gathered(wanted)):
+            rows = np.flatnonzero(~own.absent)
+            part = part_of(best, own.places[:-PAD])
+            part.bars[:, np.flatnonzero(own.absent)] = np.nan
+            sweep(backend, replace(join, own=own), part, partner or join.other.unsearched(SETTLED), _LABEL, _FEW_TILES)
+            put_back(best, own.places[rows], part, rows)
+        elif wanted is None or wanted.any():
+            partner = partner or self.partner(best)
+            if unmatched := UNMATCHED in best.bar:
+                seed(backend, join, best, partner)
+            sweep(backend, join, best, partner, _LABEL, TILES_EACH if unmatched else _FEW_TILES)
+
+    def swapped(self) -> "Search":
+        return replace(self, join=self.join.swapped())
+
+    def to_distances(self, scores: np.ndarray) -> np.ndarray:
+        return to_distances(scores, self.join.window, self.join.normalize, self.scale)
+
+    def measure(self, neighbors: np.ndarray) -> Neighbors:
+        """Sum the distances to these neighbours directly, and sort them."""
+        distances = self.to_distances(np.array([measure(self.backend, self.join, row) for row in neighbors]))
+        if len(neighbors) > 1:
+            order = np.lexsort((neighbors, distances), axis=0)
+            distances, neighbors = (np.take_along_axis(array, order, axis=0) for array in (distances, neighbors))
+        return Neighbors(distances, neighbors.astype(np.int64))
+
+    def _gathered(self, wanted: np.ndarray) -> Side | None:
+        """The wanted windows as a short series, if they are few enough for that to pay."""
+        join, wanted = self.join, wanted & ~self.join.own.absent
+        picks = np.flatnonzero(covered(wanted, join.window))
+        if not 0 < len(picks) - join.window + 1 < _GATHER_BELOW * len(join.own) / (1 + join.is_self):
+            return None
+        return join.own.gather(self.backend, picks, wanted, join.window)
 
 
 def measure(backend: Backend, join: Join, neighbors: np.ndarray) -> np.ndarray:
@@ -33,7 +124,10 @@ def measure(backend: Backend, join: Join, neighbors: np.ndarray) -> np.ndarray:
         pairs = np.empty((len(rows), 2), np.int32)
         pairs[:, 0], pairs[:, 1] = rows, neighbors[rows]
         found = backend.scores(join.own.windows, join.other.windows, backend.upload(pairs), join.window, join.normalize)
-        return rows, backend.download(found)
+        found = backend.download(found)
+        if join.normalize:  # where one is flat, the sum is only nearly a half
+            found[join.own.flat[rows] != join.other.flat[pairs[:, 1]]] = FLAT_SCORE
+        return rows, found
 
     def merge(part: range, result: tuple[np.ndarray, np.ndarray]) -> None:
         scores[result[0]] = result[1]

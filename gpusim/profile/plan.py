@@ -10,6 +10,7 @@ from ..kernels.backend import Backend
 from ..kernels.bounds import Frame
 from ..kernels.layout import MAX_STRIDE, PAD
 
+TILES_EACH = 12  # for a worker: bars that fell in one tile only help those that start later
 FEWEST_FLOAT64_PAIRS = 2**24  # a smaller tile would not repay a second set of cores
 _FEWEST_SEGMENTS = 6  # shorter cores say too little about their windows
 _SCATTERED = 32  # diagonals that give windows their first bars
@@ -33,10 +34,9 @@ class Area(NamedTuple):
         return ending_before(self.rows.start) - ending_before(self.rows.stop)
 
 
-def tile_shape(backend: Backend, whole: list[Area], window: int, workers: int, largest: int) -> tuple[int, int]:
-    """Rows and diagonals of a tile: enough tiles to share out, each large enough to repay its set-up."""
-    pairs = sum(area.pairs for area in whole)
-    edge = max(math.isqrt(pairs // (12 * workers)), backend.min_tile, 2 * window)
+def tile_shape(backend: Backend, pairs: int, window: int, smallest: int, largest: int) -> tuple[int, int]:
+    """Rows and diagonals of a tile of about so many pairs, but large enough to repay its set-up."""
+    edge = max(math.isqrt(pairs), smallest, 2 * window)
     edge = min(edge, backend.max_tile, largest)
     return _round_up(edge, MAX_STRIDE), _round_up(edge, backend.strip)
 

@@ -3,21 +3,40 @@
 Seeds only make the screen's limits tight from the start. The answer does not depend on them.
 """
 
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
 
 from ..kernels.backend import Backend
-from ..kernels.layout import Best
+from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best
 from ..runtime import tiles
-from .join import BYTES_PER_TILE_WINDOW, Join, Side, with_padding
+from .join import Join, Side, is_searching, keep_better, part_of, tile_bytes_each
 from .series import Series, padded
-from .sweep import fetch, keep_better, start_from
+from .sweep import fetch, start_from, sweep
 
 _COARSE_WINDOW = 16
 _LEAST_FACTOR = 4
 _FEWEST_WINDOWS = 8192
+_MOST_MATCHES = 2  # coarse ones for each window, when several neighbours are wanted
 _SHIFTS = 4  # diagonals tried on each side of a coarse match
+
+
+def seed(backend: Backend, join: Join, own_best: Best, other_best: Best, share: float = 1.0) -> None:
+    """Give neighbours to the windows that are searching, or to the share of them that look closest, where that pays."""
+    factor = coarsening(backend, join)
+    if not factor:
+        return
+    coarse = _coarsen(backend, join, factor)
+    own = _coarse_best(coarse.own, own_best, factor)
+    other = own if own_best is other_best else _coarse_best(coarse.other, other_best, factor)
+    seed(backend, coarse, own, other)
+    sweep(backend, coarse, own, other, "seeding")
+    if share < 1:
+        own.neighbors[:, own.bar > np.sort(own.bar)[int(share * len(coarse.own))]] = -1
+    _plant(backend, join, own_best, own, factor)
+    if own is not other:
+        _plant(backend, join.swapped(), other_best, other, factor)
 
 
 def coarsening(backend: Backend, join: Join) -> int:
@@ -28,7 +47,7 @@ def coarsening(backend: Backend, join: Join) -> int:
     return factor if join.window >= 8 * factor and shortest >= fewest else 0
 
 
-def coarsen(backend: Backend, join: Join, factor: int) -> Join:
+def _coarsen(backend: Backend, join: Join, factor: int) -> Join:
     window = join.window // factor
 
     def shrink(side: Side) -> Side:
@@ -39,28 +58,41 @@ def coarsen(backend: Backend, join: Join, factor: int) -> Join:
 
     own = shrink(join.own)
     other = own if join.is_self else shrink(join.other)
-    return Join(own, other, window, join.normalize, -(-join.exclusion // factor))
+    return replace(
+        join, own=own, other=other, window=window, exclusion=-(-join.exclusion // factor) if join.is_self else -1
+    )
 
 
-def plant(backend: Backend, join: Join, best: Best, coarse_neighbors: np.ndarray, factor: int) -> None:
+def _coarse_best(side: Side, best: Best, factor: int) -> Best:
+    some = slice(0, len(side) * factor, factor)
+    searching = is_searching(best)[: some.stop].reshape(-1, factor).any(axis=1)
+    coarse = side.unsearched(np.where(searching, UNMATCHED, SETTLED), min(len(best.bars), _MOST_MATCHES))
+    return coarse._replace(taken=part_of(best, some).taken // factor) if len(best.taken) else coarse
+
+
+def _plant(backend: Backend, join: Join, best: Best, coarse: Best, factor: int) -> None:
     """Refine the diagonals around each coarse match."""
+    if coarse.neighbors.max() < 0:
+        return
     with backend.stream():
-        offering = start_from(backend, join.other.first_bars(searching=False), 0)
+        offering = start_from(backend, join.other.unsearched(SETTLED))
 
-    def compute(backend: Backend, rows: range, stop: Event) -> Best:
-        runs = _runs_around(join, rows, coarse_neighbors, factor)
-        found = start_from(backend, with_padding(unseeded[rows.start : rows.stop]), rows.start)
+    def compute(backend: Backend, tile: tuple[range, Best], stop: Event) -> Best:
+        rows, found = tile[0], start_from(backend, tile[1])
         windows = join.own.windows.part(rows.start, rows.stop, join.window)
-        backend.refine(windows, join.other.windows, found, offering, backend.upload(runs), join.window, join.normalize)
-        return fetch(backend, found, len(rows))
+        for neighbors in coarse.neighbors[::-1, :-PAD]:
+            runs = backend.upload(_runs_around(join, rows, neighbors, factor))
+            backend.refine(windows, join.other.windows, found, offering, runs, join.window, join.normalize, join.zone)
+        return fetch(backend, found, tile[1])
 
-    unseeded = join.own.first_bars(searching=True)
-    size = min(backend.max_tile // 4, tiles.affordable(backend, join.held_bytes, BYTES_PER_TILE_WINDOW))
+    def merge(tile: tuple[range, Best], found: Best) -> None:
+        keep_better(best, tile[0].start, found, join.window)
+
+    bytes_each = tile_bytes_each(best)
+    size = min(backend.max_tile // 4, tiles.affordable(backend, join.held_bytes, bytes_each))
     size = max(size // factor, 1) * factor
-    job = tiles.Job(
-        "seeding", tiles.ranges(len(join.own), size), len(join.own), compute,
-        lambda rows, found: keep_better(best, found), join.held_bytes, BYTES_PER_TILE_WINDOW * size,
-    )  # fmt: skip
+    parts = ((n, (rows, part_of(best, slice(rows.start, rows.stop)))) for n, rows in tiles.ranges(len(join.own), size))
+    job = tiles.Job("seeding", parts, len(join.own), compute, merge, join.held_bytes, bytes_each * size)
     tiles.run(job, backend, brief=len(join.own) <= size)
 
 
@@ -77,7 +109,5 @@ def _runs_around(join: Join, rows: range, coarse_neighbors: np.ndarray, factor: 
     starts = np.maximum(np.maximum((coarse_rows[firsts] - 1) * factor, 0), -diagonals)
     stops = np.minimum(np.minimum((coarse_rows[lasts] + 2) * factor, len(rows)), len(join.other) - diagonals)
     allowed = starts < stops
-    if join.is_self:
-        allowed &= abs(diagonals - rows.start) > join.exclusion
     runs = np.stack([starts, starts + diagonals, stops - starts], axis=-1, dtype=np.int32)
     return runs.swapaxes(0, 1)[allowed.T]

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.layout import PAD
+from ..kernels.sliding import moments
+from ..runtime.devices import cpu_backend
 
 # The largest sample is scaled to about 2**400: sums of its squares fit, with most room left below.
 _TOP_EXPONENT = 400
@@ -42,6 +44,24 @@ def padded(values: np.ndarray, scale: float = 1.0) -> np.ndarray:
     return samples
 
 
+def moving_moments(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each window, and the norm of the centred window, which is NaN where it has a gap."""
+    (series,) = prepare(window, values)
+    offset, norm = moments(cpu_backend(), series.samples[: len(values)], window)
+    return (series.samples[: len(norm)] + offset) / series.scale, np.where(series.gaps, np.nan, norm / series.scale)
+
+
+def count_in_windows(marks: np.ndarray, window: int) -> np.ndarray:
+    """How many marked samples each window holds."""
+    seen = np.concatenate([[0], np.cumsum(marks)])
+    return seen[window:] - seen[:-window]
+
+
+def covered(marks: np.ndarray, window: int) -> np.ndarray:
+    """For each sample, whether a marked window holds it."""
+    return count_in_windows(np.pad(marks, window - 1), window) > 0
+
+
 def _fill_gaps(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, float]:
     """The series with each gap holding the value before it; the windows with gaps; the largest magnitude."""
     peak = max(float(values.max()), -float(values.min()))
@@ -49,7 +69,6 @@ def _fill_gaps(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray,
         return values, np.zeros(len(values) - window + 1, bool), peak
 
     finite = np.isfinite(values)
-    seen = np.concatenate([[0], np.cumsum(finite)])
     # Holding a value adds no jump, which would cost the running sums their precision.
-    held = values[finite][np.maximum(seen[1:], 1) - 1] if seen[-1] else np.zeros(len(values))
-    return held, seen[window:] - seen[:-window] < window, float(abs(held).max())
+    held = values[finite][np.maximum(np.cumsum(finite), 1) - 1] if finite.any() else np.zeros(len(values))
+    return held, count_in_windows(finite, window) < window, float(abs(held).max())

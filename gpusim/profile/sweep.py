@@ -8,22 +8,21 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.bounds import Bound, Frame, make_grid
-from ..kernels.layout import UNMATCHED, Array, Best, Grid, Windows
+from ..kernels.layout import UNMATCHED, Array, Best, Grid, Windows, Zone
 from ..runtime import tiles
 from . import plan
-from .join import BYTES_PER_TILE_WINDOW, Join, Side, with_padding
+from .join import Join, Side, is_searching, keep_better, part_of, tile_bytes_each
 
 
 @dataclass(frozen=True)
 class Span:
-    """Consecutive windows of one side, with their bars when the tile started."""
+    """Consecutive windows of one side, with their neighbours when the tile started."""
 
     origin: int
     count: int
     samples: np.ndarray
     windows: Windows
-    bars: np.ndarray
-    searching: bool
+    best: Best
 
 
 @dataclass(frozen=True)
@@ -36,64 +35,73 @@ class Tile:
     pairs: int
     window: int
     normalize: bool
+    zone: Zone
+    swapped: bool  # the rows are the other side
 
 
-def sweep(backend: Backend, join: Join, best: Best, label: str) -> None:
-    """Improve `best` until it holds every window's nearest neighbour."""
-    own = join.own, best.bar
-    if join.is_self:
-        triangles = [(own, own, join.exclusion + 1)]
-    else:  # the pairs below the main diagonal are those above it with the sides swapped
-        other = join.other, join.other.first_bars(searching=False)
-        triangles = [(own, other, 0), (other, own, 1)]
-    wholes = [
-        plan.Area(range(len(rows)), range(first, len(columns)), range(len(columns)))
-        for (rows, _), (columns, _), first in triangles
-    ]
-    largest = tiles.affordable(backend, join.held_bytes, BYTES_PER_TILE_WINDOW) // 3  # a tile spans three edges
-    height, width = plan.tile_shape(backend, wholes, join.window, tiles.count_workers(backend), largest)
+def sweep(
+    backend: Backend, join: Join, own_best: Best, other_best: Best, label: str, tiles_each: int = plan.TILES_EACH
+) -> None:
+    """Offer every pair to both of its windows. In a self-join with no direction, the two `Best` must be one."""
+    # The pairs below the main diagonal are those above it with the sides swapped.
+    ways = {False: (join, own_best, other_best), True: (join.swapped(), other_best, own_best)}
+    wholes = {}
+    for swapped in [join.direction == "left"] if join.is_self else ways:
+        rows, columns = len(ways[swapped][0].own), len(ways[swapped][0].other)
+        first = join.exclusion + 1 if join.is_self else int(swapped)
+        wholes[swapped] = plan.Area(range(rows), range(first, columns), range(columns))
+    pairs, bytes_each = sum(whole.pairs for whole in wholes.values()), tile_bytes_each(own_best, other_best)
+    largest = tiles.affordable(backend, join.held_bytes, bytes_each) // 3  # a tile spans three edges
+    share = pairs // (tiles_each * tiles.count_workers(backend))
+    height, width = plan.tile_shape(backend, share, join.window, backend.min_tile, largest)
 
-    def span(side: Side, bars: np.ndarray, start: int, stop: int) -> Span:
+    def span(side: Side, best: Best, start: int, stop: int) -> Span:
         windows = side.windows.part(start, stop, join.window)
         samples = side.samples[start : stop + join.window - 1]
-        return Span(start, stop - start, samples, windows, with_padding(bars[start:stop]), side is join.own)
+        return Span(start, stop - start, samples, windows, part_of(best, slice(start, stop)))
 
     def make_tiles() -> Iterator[tuple[int, Tile]]:
-        for (rows, columns, _), whole in zip(triangles, wholes, strict=True):
+        for swapped, whole in wholes.items():
+            way, row_best, column_best = ways[swapped]
             for area in plan.cut(whole, height, width):
-                if join.is_self and area.columns.start <= area.rows.stop:
-                    spans = [span(*rows, area.rows.start, area.columns.stop)]
+                if row_best is column_best and area.columns.start <= area.rows.stop:
+                    spans = [span(way.own, row_best, area.rows.start, area.columns.stop)]
                     diagonals = area.diagonals
                 else:
                     spans = [
-                        span(*rows, area.rows.start, area.rows.stop),
-                        span(*columns, area.columns.start, area.columns.stop),
+                        span(way.own, row_best, area.rows.start, area.rows.stop),
+                        span(way.other, column_best, area.columns.start, area.columns.stop),
                     ]
                     diagonals = range(len(area.diagonals))
-                yield area.pairs, Tile(spans, len(area.rows), diagonals, area.pairs, join.window, join.normalize)
+                tile = Tile(spans, len(area.rows), diagonals, area.pairs, way.window, way.normalize, way.zone, swapped)
+                yield area.pairs, tile
 
-    def merge(tile: Tile, found: list[Best]) -> None:
-        for part in found:
-            keep_better(best, part)
+    def merge(tile: Tile, found: list[Best | None]) -> None:
+        for best, span, part in zip(ways[tile.swapped][1:], tile.spans, found, strict=False):
+            if part:
+                keep_better(best, span.origin, part, join.window)
 
     windows = min(2 * height + width, len(join.own) + len(join.other)) + 8 * join.window
-    pairs = sum(whole.pairs for whole in wholes)
-    job = tiles.Job(label, make_tiles(), pairs, search_tile, merge, join.held_bytes, BYTES_PER_TILE_WINDOW * windows)
+    job = tiles.Job(label, make_tiles(), pairs, search_tile, merge, join.held_bytes, bytes_each * windows)
     tiles.run(job, backend, brief=pairs <= backend.min_tile**2 // 2)
 
 
-def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
+def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best | None]:
+    """The neighbours of each span that is searching."""
     spans, window, normalize = tile.spans, tile.window, tile.normalize
+    searching = [is_searching(span.best).any() for span in spans]
+    if not any(searching):
+        return []
     # Raw distances compare levels across the two sides, so those must share a frame.
     frames = [Frame.fit(span.samples if normalize else spans[0].samples) for span in spans]
-    sides = [(spans[side].samples, spans[side].bars, frames[side]) for side in (0, -1)]
+    sides = [(spans[side].samples, spans[side].best.bar, frames[side]) for side in (0, -1)]
     stride = plan.choose_stride(backend, tile.pairs, sides, window, normalize)
-    bests = [start_from(backend, span.bars, span.origin) for span in spans]
+    bests = [start_from(backend, span.best) for span in spans]
 
     def refine(runs: Array) -> None:
-        backend.refine(spans[0].windows, spans[-1].windows, bests[0], bests[-1], runs, window, normalize)
+        backend.refine(spans[0].windows, spans[-1].windows, bests[0], bests[-1], runs, window, normalize, tile.zone)
 
-    seeded = not any(UNMATCHED in span.bars for span in spans)
+    seeded = not any(UNMATCHED in span.best.bar for span in spans)
     if not seeded:
         refine(backend.upload(plan.scattered_runs(tile.height, tile.diagonals, spans[-1].count)))
 
@@ -120,21 +128,16 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
         if may_widen and plan.wants_float64(wave, share, stride):
             grid, bounds = prepare(np.dtype(np.float64))
             may_widen, unseen_runs = False, patience
-    return [fetch(backend, best, span.count) for best, span in zip(bests, spans, strict=True) if span.searching]
+    return [
+        fetch(backend, best, span.best) if wanted else None
+        for best, span, wanted in zip(bests, spans, searching, strict=True)
+    ]
 
 
-def start_from(backend: Backend, bars: np.ndarray, origin: int) -> Best:
-    """Put a copy of padded bars on the device. The tile stays as it was, so it can be run again."""
-    return Best(backend.upload(bars.copy()), backend.xp.empty(len(bars), np.int64), origin)
+def start_from(backend: Backend, best: Best) -> Best:
+    """Put a copy on the device. The tile stays as it was, so it can be run again."""
+    return Best(*map(backend.upload, (best.bars.copy(), best.neighbors.copy(), best.taken, best.places)))
 
 
-def fetch(backend: Backend, best: Best, count: int) -> Best:
-    return Best(backend.download(best.bar[:count]), backend.download(best.neighbor[:count]), best.origin)
-
-
-def keep_better(best: Best, found: Best) -> None:
-    """Merge a tile's result. Only bars that the tile improved can win, and those have a neighbour."""
-    part = slice(found.origin, found.origin + len(found.bar))
-    better = found.bar < best.bar[part]
-    np.copyto(best.bar[part], found.bar, where=better)
-    np.copyto(best.neighbor[part], found.neighbor, where=better)
+def fetch(backend: Backend, found: Best, started: Best) -> Best:
+    return started._replace(bars=backend.download(found.bars), neighbors=backend.download(found.neighbors))

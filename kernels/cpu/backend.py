@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..layout import Array, Best, Cores, Grid, Levels, Windows
+from ..layout import Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
 from ..lists import BLOCK, Encoded, Found, Lists, Rows, Search
-from . import dot, elastic, encode, envelopes, pairlist, refine, scan, screen
+from . import channels, dot, elastic, encode, envelopes, pairlist, refine, scan, screen
 from .jit import has_wide_vectors, looped
 from .rows import collect, scratch_row, standardize
 from .simd import aligned_empty
@@ -68,9 +68,17 @@ class CpuBackend:
 
     def refine(
         self, rows: Windows, columns: Windows, row_best: Best, column_best: Best, runs: Array,
-        window: int, normalize: bool,
+        window: int, normalize: bool, zone: Zone,
     ) -> None:  # fmt: skip
-        refine.refine(rows, columns, row_best, column_best, runs, window, normalize)
+        refine.refine(rows, columns, row_best, column_best, runs, window, normalize, zone)
+
+    def join_channels(
+        self, rows: Channels, columns: Channels, row_best: Best, column_best: Best, strips: np.ndarray,
+        window: int, normalize: bool, ranking: Ranking,
+    ) -> None:  # fmt: skip
+        scratch = channels.Scratch(*aligned_empty((5, len(row_best.bars) * channels.LANES), np.float64))
+        diagonals = (strips[:, None] + np.arange(0, self.strip, channels.LANES)).ravel()
+        channels.join_channels(rows, columns, row_best, column_best, diagonals, window, normalize, ranking, scratch)
 
     def scores(self, rows: Windows, columns: Windows, pairs: Array, window: int, normalize: bool) -> Array:
         out = np.empty(len(pairs))

@@ -1,32 +1,31 @@
 """The float64 refine. Lanes are consecutive pairs of one diagonal, joined by a running sum."""
 
-from ..layout import SETTLED, Array, Best, Windows
+from ..layout import SETTLED, Array, Best, Windows, Zone
 from ..rounding import ROOT_GAP, SCORE_GAP, STEP_ERROR, UNDERFLOW, norm_error, sum_error
+from .best import LANES, offer
 from .jit import helper, kernel
 from .simd import (
     Vector,
     absolute,
     at,
     bits,
-    count_from,
     first_lanes,
     fma,
     load,
     lowest_bit,
     maximum,
     neither_nan,
+    outside,
     root,
     running_sum,
     shift_up,
     spread,
     spread_last,
-    store,
     total,
     where,
     with_lane,
 )
 
-LANES = 8
 SUM_LANES = 16  # enough independent sums to hide the latency of an addition
 
 helper(norm_error)
@@ -34,7 +33,7 @@ helper(sum_error)
 
 
 @helper
-def _direct_score(rows: Windows, columns: Windows, i: int, j: int, window: int, normalize: bool) -> float:
+def direct_score(rows: Windows, columns: Windows, i: int, j: int, window: int, normalize: bool) -> float:
     """Sum squared differences, which stays accurate however close the windows are."""
     x, y = rows.samples, columns.samples
     sums = spread(0.0, SUM_LANES)
@@ -61,6 +60,12 @@ def _direct_score(rows: Windows, columns: Windows, i: int, j: int, window: int, 
 
 
 @helper
+def opening_error(score: float, window: int, normalize: bool) -> float:
+    """Bound the error of a covariance over its norms, or of a raw score, that starts from a direct score."""
+    return sum_error(window) * score + (norm_error(window) * (1 + 2 * score) if normalize else 0.0)
+
+
+@helper
 def _bar_for(score: Vector, normalize: bool) -> Vector:
     if not normalize:
         return score * (1 - SCORE_GAP)
@@ -68,16 +73,6 @@ def _bar_for(score: Vector, normalize: bool) -> Vector:
         return score - SCORE_GAP
     lowered = maximum(0.0, root(maximum(0.0, score)) - ROOT_GAP)
     return maximum(score - SCORE_GAP, lowered * lowered)
-
-
-@helper
-def _offer(best: Best, i: int, other: Best, j: int, least: Vector, bar: Vector, offered: Vector) -> None:
-    held = load(best.bar, i, LANES)
-    better = offered & (least < held)
-    # Threads share a side that only offers neighbours. Even an empty masked store to it would be slow.
-    if bits(better):
-        store(best.bar, i, where(better, where(bar > 0.0, bar, SETTLED), held))
-        store(best.neighbor, i, where(better, count_from(other.origin + j, LANES), load(best.neighbor, i, LANES)))
 
 
 @helper
@@ -91,14 +86,14 @@ def _walk(
     stop: int,
     window: int,
     normalize: bool,
+    zone: Zone,
 ) -> int:
     """Follow a diagonal from (i, j) until row `stop`, or until rounding matters. Returns the next row."""
     scale_error = norm_error(window)
-    start = _direct_score(rows, columns, i, j, window, normalize)
+    start = direct_score(rows, columns, i, j, window, normalize)
     size = at(rows.norm, i) * at(columns.norm, j) if normalize else 1.0
     carried = spread((1 - start) * size if normalize else start, LANES)  # a covariance, or a score
-    start_error = sum_error(window) * start + (scale_error * (1 + 2 * start) if normalize else 0.0)
-    carried_error = spread(start_error * size, LANES)
+    carried_error = spread(opening_error(start, window, normalize) * size, LANES)
 
     while i < stop:
         # The score is `excess / scale`; division waits until a pair looks promising.
@@ -120,9 +115,11 @@ def _walk(
             excess = carried + shift_up(change)
             error = drift = fma(STEP_ERROR, running_sum(fma(entering, entering, absolute(excess))), carried_error)
 
-        row_bar, column_bar = load(row_best.bar, i, LANES), load(column_best.bar, j, LANES)
+        row_bar, column_bar = load(row_best.bars, i, LANES), load(column_best.bars, j, LANES)
         promising = neither_nan(row_bar, column_bar) & (excess - error < maximum(row_bar, column_bar) * scale)
         if bits(promising):
+            row_place, column_place = load(row_best.places, i, LANES), load(column_best.places, j, LANES)
+            promising = promising & outside(column_place, row_place, zone.before, zone.after)
             least, most = maximum(0.0, (excess - error) / scale), (excess + error) / scale
             bar = _bar_for(most, normalize)
             # A pair may set a bar only if its own score is surely not under that bar.
@@ -130,11 +127,13 @@ def _walk(
             while left:
                 lane = lowest_bit(left)
                 left &= left - 1
-                exact = _direct_score(rows, columns, i + lane, j + lane, window, normalize)
+                exact = direct_score(rows, columns, i + lane, j + lane, window, normalize)
                 least, most = with_lane(least, lane, exact), with_lane(most, lane, exact)
                 bar = _bar_for(most, normalize)
-            _offer(row_best, i, column_best, j, least, bar, promising)
-            _offer(column_best, j, row_best, i, least, bar, promising)
+            bar = where(bar > 0.0, bar, SETTLED)
+            offer(row_best, i, bar, column_place, promising & (least < row_bar), window)
+            # The two may share windows, so the first offer may have lowered these bars.
+            offer(column_best, j, bar, row_place, promising & (least < load(column_best.bars, j, LANES)), window)
             if doubtful:
                 return i + LANES
 
@@ -147,16 +146,17 @@ def _walk(
 
 @kernel
 def refine(
-    rows: Windows, columns: Windows, row_best: Best, column_best: Best, runs: Array, window: int, normalize: bool
-) -> None:
+    rows: Windows, columns: Windows, row_best: Best, column_best: Best, runs: Array, window: int, normalize: bool,
+    zone: Zone,
+) -> None:  # fmt: skip
     for run in range(len(runs)):
         i, diagonal = runs[run, 0] + 0, runs[run, 1] - runs[run, 0]
         stop = i + runs[run, 2]
         while i < stop:
-            i = _walk(rows, columns, row_best, column_best, i, i + diagonal, stop, window, normalize)
+            i = _walk(rows, columns, row_best, column_best, i, i + diagonal, stop, window, normalize, zone)
 
 
 @kernel
 def scores(rows: Windows, columns: Windows, pairs: Array, window: int, normalize: bool, out: Array) -> None:
     for pair in range(len(pairs)):
-        out[pair] = _direct_score(rows, columns, pairs[pair, 0], pairs[pair, 1], window, normalize)
+        out[pair] = direct_score(rows, columns, pairs[pair, 0], pairs[pair, 1], window, normalize)

@@ -183,18 +183,6 @@ def spread(_: Any, value: Any, lanes: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def count_from(_: Any, start: Any, lanes: Any) -> Any:
-    """The int64 vector start, start + 1, ..."""
-    vector = VectorType(types.int64, lanes.literal_value)
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        starts = _spread(context, builder, values[0], start, vector)
-        return builder.add(starts, starts.type(list(range(vector.lanes))))
-
-    return vector(start, lanes), lower
-
-
-@intrinsic(prefer_literal=True)
 def first_lanes(_: Any, count: Any, lanes: Any) -> Any:
     """A mask of the first `count` lanes."""
     vector = VectorType(types.int64, lanes.literal_value)
@@ -238,6 +226,17 @@ def maximum(_: Any, x: Any, y: Any) -> Any:
 def neither_nan(_: Any, x: Any, y: Any) -> Any:
     mask = VectorType(types.boolean, x.lanes)
     return mask(x, y), _lanewise(lambda builder, x, y: builder.fcmp_ordered("ord", x, y))
+
+
+@intrinsic
+def outside(_: Any, x: Any, centre: Any, before: Any, after: Any) -> Any:
+    """Whether integers are under centre - before or over centre + after. Only x - centre must not overflow."""
+
+    def emit(builder: Any, x: Any, centre: Any, before: Any, after: Any) -> Any:
+        apart = builder.sub(x, centre)
+        return builder.or_(builder.icmp_signed("<", apart, builder.neg(before)), builder.icmp_signed(">", apart, after))
+
+    return VectorType(types.boolean, x.lanes)(x, centre, before, after), _lanewise(emit)
 
 
 @intrinsic

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..layout import Array, Best, Cores, Grid, Levels, Windows
+from ..layout import Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
 from ..lists import Encoded, Found, Lists, Rows, Search
 from ..rounding import DRIFT_STEPS, norm_error, sum_error
 from ..sliding import moments
@@ -126,19 +126,47 @@ class CudaBackend:
 
     def refine(
         self, rows: Windows, columns: Windows, row_best: Best, column_best: Best, runs: Array,
-        window: int, normalize: bool,
+        window: int, normalize: bool, zone: Zone,
     ) -> None:  # fmt: skip
         if len(runs) == 0:
             return
-        row_keys, column_keys = (self.xp.full(len(best.bar), _NO_KEY, np.uint64) for best in (row_best, column_best))
-        self.launch(
-            Variant("refine_runs", normalize), -(-len(runs) // WARPS), *rows, *columns,
-            row_best.bar, row_keys, row_best.origin, column_best.bar, column_keys, column_best.origin,
-            runs, len(runs), window, norm_error(window), sum_error(window),
-        )  # fmt: skip
-        for best, keys in (row_best, row_keys), (column_best, column_keys):
-            blocks = -(-len(keys) // THREADS)
-            self.launch(Variant("accept_offers", normalize), blocks, keys, best.bar, best.neighbor, len(keys))
+        with (
+            self._offers(row_best, len(row_best.bars), normalize) as row_keys,
+            self._offers(column_best, len(column_best.bars), normalize) as column_keys,
+        ):
+            row_terms, column_terms = (
+                (best.bars, keys, best.taken, best.places, len(best.places), len(best.bars), len(best.taken))
+                for best, keys in ((row_best, row_keys), (column_best, column_keys))
+            )
+            self.launch(
+                Variant("refine_runs", normalize), -(-len(runs) // WARPS), *rows, *columns, *row_terms, *column_terms,
+                runs, len(runs), window, *zone, norm_error(window), sum_error(window),
+            )  # fmt: skip
+
+    def join_channels(
+        self, rows: Channels, columns: Channels, row_best: Best, column_best: Best, strips: np.ndarray,
+        window: int, normalize: bool, ranking: Ranking,
+    ) -> None:  # fmt: skip
+        diagonals = self.upload((strips[:, None] + np.arange(0, self.strip, THREADS)).ravel().astype(np.int32))
+        band, variant = max(4 * window, 1024), Variant("join_channels", normalize, channels=len(row_best.bars))
+        with self._offers(row_best, 1, normalize) as row_keys, self._offers(column_best, 1, normalize) as column_keys:
+            row_terms, column_terms = (
+                (*side.windows, *side[1:], best.bars, keys, best.places, len(best.places))
+                for side, best, keys in ((rows, row_best, row_keys), (columns, column_best, column_keys))
+            )
+            self.launch(
+                variant, -(-rows.length // band) * len(diagonals),
+                *row_terms, *column_terms, diagonals, len(diagonals), band, window, *ranking,
+                norm_error(window), sum_error(window),
+            )  # fmt: skip
+
+    @contextmanager
+    def _offers(self, best: Best, kept: int, normalize: bool) -> Iterator[Array]:
+        """Keys for a launch to leave its offers in, `kept` for each search. They are accepted on leaving."""
+        width = best.bars.size // kept
+        keys = self.xp.full((kept, width), _NO_KEY, np.uint64)
+        yield keys
+        self.launch(Variant("accept_offers", normalize), -(-width // THREADS), keys, *best[:2], width, kept)
 
     def scores(self, rows: Windows, columns: Windows, pairs: Array, window: int, normalize: bool) -> Array:
         out, blocks = self.xp.empty(len(pairs)), -(-len(pairs) // WARPS)

@@ -2,21 +2,6 @@
 // Bars are only read while runs are walked, and offers meet in an atomic minimum, so the result does
 // not depend on the order of the queue or of the warps.
 
-typedef unsigned long long Key;
-
-// A key is a bar, rounded up to 22 bits of fraction, above a neighbour of 31 bits.
-constexpr int NEIGHBOR_BITS = 31;
-constexpr Key NO_KEY = ~0ull, NEIGHBOR_MASK = (1ull << NEIGHBOR_BITS) - 1;
-
-__device__ __forceinline__ Key make_key(double bar, int neighbor) {
-  const Key bits = Key(__double_as_longlong(bar)) << 1;  // the sign is not needed
-  return ((bits + NEIGHBOR_MASK) & ~NEIGHBOR_MASK) | neighbor;
-}
-
-struct Windows {
-  const double *samples, *offset, *norm, *df, *dg;
-};
-
 __device__ __forceinline__ double running_sum(double value, int lane) {
 #pragma unroll
   for (int shift = 1; shift < WARP; shift *= 2) {
@@ -26,49 +11,41 @@ __device__ __forceinline__ double running_sum(double value, int lane) {
   return value;
 }
 
-// Sum squared differences, which stays accurate however close the windows are. All lanes get the result.
-__device__ __forceinline__ double direct_score(const Windows& rows, const Windows& columns, int i, int j, int window,
-                                               int lane) {
-  const double *x = rows.samples + i, *y = columns.samples + j;
-  double sum = 0;
-#if NORMALIZE
-  const double x_norm = rows.norm[i], y_norm = columns.norm[j], x_first = x[0], y_first = y[0];
-  const double x_scale = x_norm ? 1 / x_norm : 0, y_scale = y_norm ? 1 / y_norm : 0;
-  // Unfused, so that swapping the windows changes only the sign and equal windows give 0.
-  const double shift = __dmul_rn(columns.offset[j], y_scale) - __dmul_rn(rows.offset[i], x_scale);
-#endif
-#pragma unroll 4
-  for (int k = lane; k < window; k += WARP) {
-#if NORMALIZE
-    const double apart = __dmul_rn(x[k] - x_first, x_scale) - __dmul_rn(y[k] - y_first, y_scale) + shift;
-#else
-    const double apart = x[k] - y[k];
-#endif
-    sum = fma(apart, apart, sum);
-  }
-  return warp_sum(sum) / (NORMALIZE ? 2 : 1);
-}
-
 __device__ __forceinline__ double bar_for(double score) {
   if (!NORMALIZE) return score * (1 - SCORE_GAP);
   const double lowered = fmax(sqrt(fmax(score, 0.)) - ROOT_GAP, 0.);
   return fmax(score - SCORE_GAP, lowered * lowered);
 }
 
+// See `Best`. Keys have the shape of the bars, and take the best offers of one launch.
 struct Offers {
   const double* bar;
   Key* keys;
-  int origin;
+  const int *taken, *places;
+  int width, kept, taken_rows;
+
+  // Each row keeps the least key that reaches it and hands on the others, but for repeats of it.
+  __device__ void offer(int i, double value, int neighbor, int window) const {
+    for (int row = 0; row < taken_rows; row++)
+      if (abs(taken[1ll * row * width + i] - neighbor) < window) return;
+    Key key = make_key(value, neighbor);
+    for (int row = kept - 1; row > 0; row--) {
+      const Key old = atomicMin(&keys[1ll * row * width + i], key);
+      if (old == key || old == NO_KEY) return;
+      key = max(old, key);
+    }
+    atomicMin(&keys[i], key);
+  }
 };
 
 // Follow a diagonal from (i, j) until row `stop`, or until rounding matters. Returns the next row.
 __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns, const Offers& row_best,
-                                    const Offers& column_best, int i, int j, int stop, int window, double scale_error,
-                                    double sum_error, int lane) {
+                                    const Offers& column_best, int i, int j, int stop, int window, int before,
+                                    int after, double scale_error, double sum_error, int lane) {
   const double start = direct_score(rows, columns, i, j, window, lane);
   const double size = NORMALIZE ? rows.norm[i] * columns.norm[j] : 1;
   double carried = NORMALIZE ? (1 - start) * size : start;  // a covariance, or a score
-  double carried_error = (sum_error * start + (NORMALIZE ? scale_error * (1 + 2 * start) : 0)) * size;
+  double carried_error = opening_error(start, scale_error, sum_error) * size;
 
   for (; i < stop; i += WARP, j += WARP) {
     const int row = i + lane, column = j + lane;
@@ -94,13 +71,22 @@ __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns,
 #endif
 
     const double row_bar = row_best.bar[row], column_bar = column_best.bar[column];
-    const bool promising =
-        row_bar == row_bar && column_bar == column_bar && excess - error < fmax(row_bar, column_bar) * scale;
+    bool promising = row_bar == row_bar && column_bar == column_bar && excess - error < fmax(row_bar, column_bar) * scale;
+    if (promising) {
+      const int apart = column_best.places[column] - row_best.places[row];
+      promising = apart < -before || apart > after;
+    }
     double least = 0, bar = 0;
     bool sure = true;  // a pair may set a bar only if its own score is surely not under that bar
     if (promising) {
-      least = fmax((excess - error) / scale, 0.), bar = bar_for((excess + error) / scale);
+      const double most = (excess + error) / scale;
+      least = fmax((excess - error) / scale, 0.), bar = bar_for(most);
       sure = bar <= least && (!NORMALIZE || error < scale);  // a scale that underflowed tells nothing
+      if (row_best.kept > 1 || column_best.kept > 1) {
+        // A pair that came with two different keys would fill two rows, so it must get the key of its direct sum.
+        const double blur = 2 * opening_error(most, scale_error, sum_error);
+        sure = sure && make_key(bar_for(fmax(least - blur, 0.)), 0) == make_key(bar_for(most + blur), 0);
+      }
     }
     const unsigned doubtful = __ballot_sync(ALL, !sure);
     for (unsigned left = doubtful; left; left &= left - 1) {
@@ -108,8 +94,8 @@ __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns,
       const double exact = direct_score(rows, columns, i + other, j + other, window, lane);
       if (lane == other) least = exact, bar = bar_for(exact);
     }
-    if (promising && least < row_bar) atomicMin(&row_best.keys[row], make_key(bar, column_best.origin + column));
-    if (promising && least < column_bar) atomicMin(&column_best.keys[column], make_key(bar, row_best.origin + row));
+    if (promising && least < row_bar) row_best.offer(row, bar, column_best.places[column], window);
+    if (promising && least < column_bar) column_best.offer(column, bar, row_best.places[row], window);
     if (doubtful) return i + WARP;
 
     carried += __shfl_sync(ALL, change, WARP - 1);
@@ -126,27 +112,37 @@ __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns,
 __device__ __forceinline__ int warp_number() { return blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP; }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 8)
-    refine_runs(BOTH_WINDOWS, ARRAY row_bar, Key* row_keys, int row_origin, ARRAY bar, Key* keys, int origin,
-                const int* __restrict__ runs, int count, int window, double scale_error, double sum_error) {
+    refine_runs(BOTH_WINDOWS, ARRAY row_bar, Key* row_keys, const int* row_taken, const int* row_places, int row_width,
+                int row_kept, int row_taken_rows, ARRAY bar, Key* keys, const int* taken, const int* places, int width,
+                int kept, int taken_rows, const int* __restrict__ runs, int count, int window, int before,
+                int after, double scale_error, double sum_error) {
   if (warp_number() >= count) return;
   const Windows rows{row_samples, row_offset, row_norm, row_df, row_dg}, columns{samples, offset, norm, df, dg};
-  const Offers row_best{row_bar, row_keys, row_origin}, column_best{bar, keys, origin};
+  const Offers row_best{row_bar, row_keys, row_taken, row_places, row_width, row_kept, row_taken_rows};
+  const Offers column_best{bar, keys, taken, places, width, kept, taken_rows};
   const int* run = runs + 3ll * warp_number();
   const int diagonal = run[1] - run[0], stop = run[0] + run[2];
   for (int i = run[0]; i < stop;)
-    i = walk(rows, columns, row_best, column_best, i, i + diagonal, stop, window, scale_error, sum_error,
+    i = walk(rows, columns, row_best, column_best, i, i + diagonal, stop, window, before, after, scale_error, sum_error,
              threadIdx.x % WARP);
 }
 
-// A thread owns one window, and takes its best offer.
+// A thread owns one window, and takes its best offers.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    accept_offers(const Key* __restrict__ keys, double* bar, long long* neighbor, int count) {
-  const int i = blockIdx.x * THREADS + threadIdx.x;
-  if (i >= count || keys[i] == NO_KEY) return;
-  const double offered = __longlong_as_double((keys[i] & ~NEIGHBOR_MASK) >> 1);
-  if (offered < bar[i]) {
-    bar[i] = offered > 0 ? offered : SETTLED;
-    neighbor[i] = keys[i] & NEIGHBOR_MASK;
+    accept_offers(const Key* __restrict__ keys, double* bars, int* neighbors, int width, int kept) {
+  const long long i = 1ll * blockIdx.x * THREADS + threadIdx.x, last = i + (kept - 1ll) * width;
+  if (i >= width) return;
+  for (long long from = last; from >= 0 && keys[from] != NO_KEY; from -= width) {
+    const double offered = __longlong_as_double((keys[from] & ~NEIGHBOR_MASK) >> 1);
+    const int neighbor = keys[from] & NEIGHBOR_MASK;
+    if (!(offered < bars[i])) return;
+    bool held = false;
+    for (long long at = i; at <= last; at += width) held |= neighbors[at] == neighbor;
+    if (held) continue;
+    long long at = i;
+    for (; at < last && offered < bars[at + width]; at += width)
+      bars[at] = bars[at + width], neighbors[at] = neighbors[at + width];
+    bars[at] = offered > 0 ? offered : SETTLED, neighbors[at] = neighbor;
   }
 }
 

@@ -13,9 +13,10 @@ HELD = 9  # running sums in a thread's registers
 
 _FILES = {
     "screen_strips": "screen.cu",
-    "refine_runs": "refine.cu",
-    "accept_offers": "refine.cu",
-    "score_pairs": "refine.cu",
+    "refine_runs": "windows.cu refine.cu",
+    "accept_offers": "windows.cu refine.cu",
+    "score_pairs": "windows.cu refine.cu",
+    "join_channels": "windows.cu channels.cu",
     "sliding_dot": "dot.cu",
     "pair_totals": "elastic.cu",
     "envelopes": "envelopes.cu",
@@ -29,7 +30,7 @@ _FILES = {
 }
 _CONSTANTS = {
     rounding: "DRIFT_STEPS STEP_ERROR UNDERFLOW SCORE_GAP ROOT_GAP UNIT64 LEAST_LENGTH FARTHEST_QUERY CODE_SUM_ERROR "
-    "LEAST_REACH LARGEST_VALUE TINY RESCUE",
+    "LEAST_REACH LARGEST_VALUE TINY RESCUE CHANNEL_GAP CHANNEL_SHRINK UNOPENED",
     lists: "BLOCK GROUP LARGEST_CODE",
     pairs: "EUCLIDEAN LCSS RANGES IMPROVED REACHABLE",
 }
@@ -44,11 +45,12 @@ class Variant(NamedTuple):
     measure: int = pairs.EUCLIDEAN
     double: bool = False
     one_channel: bool = True
+    channels: int = 1
 
     @property
     def code(self) -> str:
         # The files include nothing: CuPy's cache would not notice a change to a header.
-        files = (Path(__file__).with_name(name) for name in ("warp.cu", _FILES[self.name]))
+        files = (Path(__file__).with_name(name) for name in ("warp.cu", *_FILES[self.name].split()))
         return "".join(f'#line 1 "{file.name}"\n{file.read_text(encoding="utf-8")}' for file in files)
 
     @property
@@ -56,6 +58,6 @@ class Variant(NamedTuple):
         constants = {name: getattr(module, name) for module, names in _CONSTANTS.items() for name in names.split()}
         constants.update(THREADS=THREADS, HELD=HELD, TEAM=TEAM, SETTLED=SETTLED)
         constants.update(NORMALIZE=int(self.normalize), STRIDE=self.stride)
-        constants.update(MEASURE=self.measure, ONE_CHANNEL=int(self.one_channel))
+        constants.update(MEASURE=self.measure, ONE_CHANNEL=int(self.one_channel), CHANNELS=self.channels)
         real = "-DREAL=double" if self.double else "-DREAL=float"
         return ("--std=c++17", real, *(f"-D{name}={value!r}" for name, value in constants.items()))

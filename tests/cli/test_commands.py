@@ -63,8 +63,7 @@ def test_gaps_and_empty_results_are_explained(command):
     ("line", "message"),
     [
         ("", "required"),
-        ("motifs x.npy", "--window"),
-        ("motifs x.npy -w ten", "invalid int"),
+        ("motifs x.npy -w ten", "not a number of samples"),
         ("motifs x.npy -w 2", "at least 3"),
         ("discords x.npy -w 901", "longer than"),
         ("motifs absent.csv -w 9", "absent.csv is not a file"),

@@ -52,6 +52,10 @@ class DeviceArray:
         assert self.memory.flags.c_contiguous, "this would copy, outside any stream"
         return DeviceArray(self.memory.reshape(*shape))
 
+    @property
+    def T(self):
+        return DeviceArray(self.memory.T)
+
     def view(self, dtype):
         return DeviceArray(self.memory.view(dtype))
 
@@ -101,6 +105,11 @@ def _quietly(function):
 def concatenate(arrays):
     get_current_stream()
     return DeviceArray(np.concatenate([unwrap(array) for array in arrays]))
+
+
+def matmul(left, right, out):
+    get_current_stream()
+    np.matmul(unwrap(left), unwrap(right), out=unwrap(out))
 
 
 zeros, ones, full, arange, ascontiguousarray = map(

@@ -6,7 +6,7 @@ import pytest
 from gpusim.kernels import bounds, rounding
 from gpusim.kernels.bounds import Bound, Frame, make_grid
 from gpusim.kernels.layout import SETTLED
-from gpusim.profile.join import Side, with_padding
+from gpusim.profile.join import Side
 from gpusim.profile.series import prepare
 from gpusim.runtime.devices import cpu_backend
 from tests import oracle, signals
@@ -28,7 +28,7 @@ def screen(backend, x, m, stride, normalize, diagonal, precision=np.float32, sid
     passed = np.zeros((count + 256, backend.strip), bool)
     with backend.stream():
         bound = Bound(backend, loaded.windows, m, grid, Frame.fit(series.samples), normalize, np.dtype(precision))
-        limits = [bound.limits(backend.upload(with_padding(one))) for one in bars]
+        limits = [bound.limits(backend.upload(loaded.unsearched(one).bar)) for one in bars]
         cores = spoil(bound.cores)
         for runs in backend.screen(cores, cores, *limits, grid, np.array([1])):
             for row, column, length in backend.download(runs):

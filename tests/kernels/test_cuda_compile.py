@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import gpusim
-from gpusim.kernels import elements
+from gpusim.kernels import elements, quantiles
 from gpusim.kernels.cuda.sources import Variant
 from gpusim.kernels.layout import MAX_STRIDE
 from gpusim.kernels.pairs import DTW, EUCLIDEAN, LCSS, RANGES
@@ -43,6 +43,7 @@ VARIANTS += [
     for one_channel in (True, False)
 ]
 VARIANTS += [Variant("envelopes"), Variant("envelopes", double=True), Variant("screen_series")]
+VARIANTS += [Variant("join_channels", normalize, channels=n) for normalize in (True, False) for n in (1, 3, 12, 64)]
 
 
 def compile_log(variant, architecture):
@@ -66,7 +67,8 @@ def test_every_variant_compiles_without_spills(architecture):
     for variant, log in zip(VARIANTS, logs, strict=True):
         assert f"'{variant.name}'" in log
         assert "warning" not in log, log
-        assert set(re.findall(r"(\d+) bytes (?:spill|stack)", log)) == {"0"}, log
+        if variant.channels <= 12:  # the sums of more channels are kept on the stack by design
+            assert set(re.findall(r"(\d+) bytes (?:spill|stack)", log)) == {"0"}, log
         assert all(int(size) <= 48 * 1024 for size in re.findall(r"(\d+) bytes smem", log))
 
 
@@ -89,8 +91,11 @@ def test_every_step_compiles_for_the_arguments_it_really_gets(emulated, monkeypa
         gpusim.matrix_profile(x, 8, normalize=normalize, device=emulated)
         gpusim.distance_profile(x[:8], x, normalize=normalize, device=emulated)
         gpusim.find(x[:64], signals.make("walk", 900), 1, gpusim.DTW(), radius=99, normalize=normalize, device=emulated)
+        gpusim.multichannel_profile([x, x, x], 8, normalize=normalize, device=emulated)
+        gpusim.snippets(x, 8, normalize=normalize, device=emulated)
 
-    assert {step for step, _ in calls} == {step for _, step in inspect.getmembers(elements, inspect.isfunction)}
+    steps = {step for module in (elements, quantiles) for _, step in inspect.getmembers(module, inspect.isfunction)}
+    assert {step for step, _ in calls} == steps
     # Compiling a device function asks the current device for its architecture.
     card = type("Card", (), {"compute_capability": (9, 0)})
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)

@@ -6,7 +6,7 @@ import pytest
 import gpusim
 from gpusim.kernels.cuda.sources import Variant
 from gpusim.runtime.devices import choose_backend
-from tests import oracle, signals
+from tests import oracle, profile_oracle, signals
 from tests.emulator.build import KernelFault
 from tests.emulator.cupy_like import RawKernel
 
@@ -30,6 +30,18 @@ def exercise(device, m=24, normalize=True):
 def test_no_races_or_overruns(checked, force, m, stride, normalize):
     force(checked, stride=stride, tile=128 if stride == 4 else None)
     exercise(checked, m, normalize)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_no_races_or_overruns_with_several_neighbours_or_channels(checked, normalize):
+    x, options = signals.make("gaps", 190), {"normalize": normalize, "device": checked}
+    for separate in False, True:
+        profile = gpusim.matrix_profile(x, 9, k=3, separate=separate, **options)
+        truth = profile_oracle.matrix(x, 9, normalize=normalize)
+        profile_oracle.check_rows(profile.distances, profile.indices, truth, x, 9, normalize, separate)
+    channels = [x, signals.make("spikes", 190), x[::-1]]
+    expected = profile_oracle.channel_means(channels, 9, normalize).min(axis=2)
+    np.testing.assert_allclose(gpusim.multichannel_profile(channels, 9, **options).distances, expected, 1e-6, 1e-5)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpusim.kernels.layout import SETTLED
+from gpusim.kernels.layout import SETTLED, Zone
 from gpusim.kernels.rounding import ROOT_GAP
 from gpusim.profile.join import Side
 from gpusim.profile.series import prepare
@@ -19,16 +19,16 @@ def test_bars_bracket_the_true_scores(backend, kind, normalize):
     side = Side.load(backend, series, m, skip_flat=normalize)
     count = len(side) - diagonal
     with backend.stream():
-        rows, columns = (start_from(backend, side.first_bars(searching=True), 0) for _ in range(2))
+        rows, columns = (start_from(backend, side.unsearched()) for _ in range(2))
         runs = backend.upload(np.array([[0, diagonal, count]], np.int32))
-        backend.refine(side.windows, side.windows, rows, columns, runs, m, normalize)
-        rows, columns = fetch(backend, rows, count), fetch(backend, columns, len(side))
+        backend.refine(side.windows, side.windows, rows, columns, runs, m, normalize, Zone(-1, -1))
+        rows, columns = fetch(backend, rows, rows), fetch(backend, columns, columns)
 
     windows = oracle.windows(x, m, normalize)
     scores = ((windows[:count] - windows[diagonal:]) ** 2).sum(axis=1) * (1 / (2 * m) if normalize else series.scale**2)
     valid = np.flatnonzero(~side.absent[:count] & ~side.absent[diagonal:])
-    np.testing.assert_array_equal(rows.neighbor[valid], valid + diagonal)
-    np.testing.assert_array_equal(columns.neighbor[valid + diagonal], valid)
+    np.testing.assert_array_equal(rows.neighbors[0, valid], valid + diagonal)
+    np.testing.assert_array_equal(columns.neighbors[0, valid + diagonal], valid)
     np.testing.assert_array_equal(rows.bar[valid], columns.bar[valid + diagonal])
 
     bars, scores = np.where(rows.bar[valid] == SETTLED, 0, rows.bar[valid]), scores[valid]

@@ -52,3 +52,23 @@ def test_a_whole_ecg_record(data, real_device):
     sampled = np.random.default_rng(0).integers(len(x) - 255, size=4)
     rows = [*sampled, profile.motifs(1).start[0], profile.discords(1).start[0]]
     oracle.check_profile(profile, x, 256, rows=rows)
+
+
+def test_known_guided_findings(data, device):
+    table = data.table("hemoglobin.csv")[6000:14000]
+    still = gpusim.annotate.motion(table["Sensor Acceleration"], 600, limit=10_000)
+    top = gpusim.motifs(table["Hemoglobin Concentration"], 600, 1, annotation=still, device=device).iloc[0]
+    assert (top.start, top.neighbor, top.distance) == pytest.approx((1779, 2471, 6.07399), abs=1e-5)
+
+    x = data.table("eog.csv")["Electric Potential"]
+    profile, unclipped = gpusim.matrix_profile(x, 450, device=device), gpusim.annotate.clipping(x, 450)
+    top = profile.motifs(1, unclipped).iloc[0]
+    assert (top.start, top.neighbor, top.distance) == pytest.approx((6922, 8867, 7.61155), abs=1e-5)
+    assert profile.discords(1, unclipped).start[0] == 9073
+
+
+@pytest.mark.parametrize("name", ["135", "152", "nyc_taxi"])
+def test_the_top_discord_with_no_window_is_a_labelled_anomaly(data, real_device, name):
+    x, ranges = data.labelled(name)
+    top = gpusim.discords(x, device=real_device).iloc[0]
+    assert any(top.start <= last and first < top.start + top.window for first, last in ranges)

@@ -1,0 +1,114 @@
+"""The MPdist from some windows of a recording to each of its windows."""
+
+import math
+from collections.abc import Callable
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from ..kernels import elements, quantiles
+from ..kernels.backend import Backend
+from ..kernels.layout import Array
+from ..kernels.sliding import moments
+from ..profile.distance import to_distances
+from ..profile.flats import FLAT_SCORE
+from ..profile.join import held_bytes
+from ..profile.series import count_in_windows, prepare
+from ..runtime import tiles
+from .mpdist import quantile_rank
+
+_CELLS = 2**17  # pairs of subwindows at a time, so that they stay in cache
+_FEWEST_BLOCKS = 8  # in a tile, which also reads one more
+
+
+class SlidingMpdist:
+    """Subwindows are compared by a matrix product. In float64, centred ones lose less than the tolerance to it."""
+
+    def __init__(
+        self, backend: Backend, x: np.ndarray, window: int, subwindow: int, share: float, normalize: bool
+    ) -> None:
+        self.held_bytes = held_bytes(len(x), 0, 1)
+        tiles.require_memory(self.held_bytes)
+        self.backend, self.window, self._subwindow, self._normalize = backend, window, subwindow, normalize
+        self._rows = window - subwindow + 1  # subwindows in a window
+        self._rank = quantile_rank(share, 2 * window, 2 * self._rows)
+        (series,) = prepare(subwindow, x)
+        self.gaps, self._scale = count_in_windows(series.gaps, self._rows) > 0, series.scale
+        with backend.stream():
+            self._samples = backend.upload(series.samples)
+            self._offset, norm = moments(backend, self._samples[: len(x)], subwindow)
+            norm = backend.download(norm)
+            self.tolerance = 1e-6 * (math.sqrt(subwindow) if normalize else float(np.median(norm)) / series.scale)
+            gain = np.divide(1, norm, out=np.zeros(len(norm)), where=norm > 0) if normalize else np.ones(len(norm))
+            self._gain, self._half = map(backend.upload, (gain, FLAT_SCORE * (norm > 0) if normalize else norm**2 / 2))
+
+    def run(self, compute: Callable[..., Any], merge: Callable[..., None], candidates: int, more_bytes: int) -> None:
+        """Over ranges of windows."""
+        count, rows, held = len(self.gaps), self._rows, self.held_bytes + more_bytes
+        bytes_each = 8 * (self._subwindow + 2 * rows + 3 * candidates)
+        size = min(
+            max(_FEWEST_BLOCKS * rows, 1024 * self.backend.tile_growth),
+            tiles.affordable(self.backend, held, 2 * bytes_each),
+        )
+        tile_bytes = bytes_each * (min(size, count) + 2 * rows) + 32 * _CELLS
+        job = tiles.Job("snippets", tiles.ranges(count, size), count, compute, merge, held, tile_bytes)
+        tiles.run(job, self.backend, brief=count <= size)
+
+    def distances(self, candidates: np.ndarray, part: range, stop: Event) -> np.ndarray:
+        """Shaped (candidates, windows). Those of windows with gaps mean nothing."""
+        backend, xp, rows = self.backend, self.backend.xp, self._rows
+        columns = len(part) + rows - 1
+        others = self._vectors(backend.upload(np.arange(part.start, part.start + columns)))
+        group = min(max(_CELLS * backend.tile_growth // (columns * rows), 1), len(candidates))
+        products, ahead, nearest = (
+            xp.empty(group * rows * columns),
+            xp.empty(group * rows * columns, np.int64),
+            xp.empty(group * columns, np.int64),
+        )
+        scores = xp.zeros((len(candidates), len(part)), np.int64)
+        own_terms = self._samples, self._offset, self._half
+        terms, level_weight = (
+            [array[part.start :] for array in own_terms],
+            0.0 if self._normalize else self._subwindow / 2,
+        )
+
+        for first in range(0, len(candidates), group):
+            if stop.is_set():
+                break
+            some = candidates[first : first + group]
+            cells, blocks = products[: len(some) * rows * columns], len(some) * -(-columns // rows)
+            own = self._vectors(backend.upload((some[:, None] + np.arange(rows)).ravel()))
+            xp.matmul(others, own.T, out=cells.reshape(columns, -1))
+            shape = len(some), rows, columns
+            backend.each(
+                quantiles.subwindow_scores,
+                len(some) * columns,
+                *shape,
+                backend.upload(some),
+                *own_terms,
+                *terms,
+                level_weight,
+                cells,
+            )
+            backend.each(quantiles.running_minima, blocks, *shape, cells.view(np.int64), ahead, nearest)
+            backend.each(
+                quantiles.select,
+                blocks,
+                *shape,
+                self._rank,
+                cells.view(np.int64),
+                ahead,
+                nearest,
+                scores[first:].reshape(-1),
+            )
+        found = backend.download(scores).view(np.float64)
+        return to_distances(found if self._normalize else 2 * found, self._subwindow, self._normalize, self._scale)
+
+    def _vectors(self, starts: Array) -> Array:
+        """A row for each subwindow, centred; of unit length when normalising."""
+        out, length = self.backend.xp.empty(len(starts) * self._subwindow), self._subwindow
+        self.backend.each(
+            elements.window_values, len(starts), self._samples, self._offset, self._gain, starts, length, length, 0, out
+        )
+        return out.reshape(len(starts), length)

@@ -1,0 +1,125 @@
+"""Builders of annotations, which guide `motifs` and `discords`.
+
+Each gives a value for every window: 1 where it is welcome, down to 0 where it must not be reported.
+Multiply annotations to combine them.
+"""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .inputs import as_number, as_radius, as_series, require_fit
+from .profile.distance import distance_profile
+from .profile.request import as_window
+from .profile.series import count_in_windows, covered, moving_moments, prepare
+from .runtime.arrays import as_one
+
+__all__ = ["avoid", "clipping", "complexity", "motion", "prefer", "stop_pattern"]
+
+
+def motion(companion: Any, window: int, limit: float | None = None) -> np.ndarray:
+    """1 where a companion channel, such as an accelerometer, is still; 0 where it moves or has a gap.
+
+    companion: sampled like the recording. The variances of several channels add up.
+    limit: a window is still if its sample variance is below this. By default, if its standard deviation is at most
+        the mean one.
+    """
+    channels = [_checked(one, window, "companion") for one in np.atleast_2d(as_one(companion, "companion"))]
+    spread = np.hypot.reduce([moving_moments(one, window)[1] for one in channels]) / math.sqrt(window - 1)
+    if limit is not None:
+        return (spread < math.sqrt(as_number(limit, "limit", 0, math.inf))) * 1.0
+    known = spread[~np.isnan(spread)]
+    return (spread <= (known / len(known)).sum() * (1 + 1e-9)) * 1.0
+
+
+def clipping(x: Any, window: int, low: float | None = None, high: float | None = None) -> np.ndarray:
+    """1 - (c - min c) / max c, where c counts a window's samples that are at a limit of the sensor.
+
+    low, high: the limits. The defaults are the least and the greatest sample, where that value is reached again.
+    """
+    x = _checked(x, window, "x")
+    clipped = np.zeros(len(x), bool)
+    for name, limit, values in ("low", low, -x), ("high", high, x):
+        if limit is None:
+            at_limit = values == values.max(initial=-np.inf, where=np.isfinite(values))
+            clipped |= at_limit & (np.count_nonzero(at_limit) > 1)
+        else:
+            clipped |= values >= as_number(limit, name, -math.inf, math.inf) * (1 if name == "high" else -1)
+    counts = count_in_windows(clipped, window)
+    return 1 - (counts - counts.min()) / max(counts.max(), 1)
+
+
+def complexity(x: Any, window: int, *, normalize: bool = True) -> np.ndarray:
+    """Each window's complexity over the greatest. It counters the lead that ramps and steps have as motifs.
+
+    Complexity is the norm of the differences of adjacent samples; with `normalize`, those of the normalised window.
+    """
+    x = _checked(x, window, "x")
+    (series,) = prepare(window, x)
+    sizes = np.sqrt(_sliding_sums(np.diff(series.samples[: len(x)]) ** 2, window - 1))
+    if normalize:
+        norms = moving_moments(series.samples[: len(x)], window)[1]
+        sizes = np.divide(sizes, norms, out=np.zeros(len(sizes)), where=norms > 0)
+    sizes[series.gaps] = 0
+    return sizes / (sizes.max() or 1)
+
+
+def stop_pattern(
+    x: Any, window: int, pattern: Any, radius: float | None = None, *, normalize: bool = True, device: str = "auto"
+) -> np.ndarray:
+    """0 for each window that overlaps a match of an unwanted pattern, such as a calibration pulse; otherwise 1.
+
+    pattern: of any length from 3.
+    radius: the largest distance of a match. The default is half the root of the pattern's length, which is a
+        correlation of 0.875. Without `normalize`, it is half the norm of the centred pattern.
+    """
+    x, pattern, radius = _checked(x, window, "x"), as_series(pattern, "pattern"), as_radius(radius)
+    if not np.isfinite(pattern).all():
+        raise InputError("pattern has a missing value, so nothing would match it; cut it out or fill it in")
+    distances = distance_profile(pattern, x, normalize=normalize, device=device)
+    size = math.sqrt(len(pattern)) if normalize else float(moving_moments(pattern, len(pattern))[1][0])
+    reach = size / 2 if radius is None else radius * (1 + 1e-6) + 1e-6 * size
+    return (count_in_windows(covered(np.isfinite(distances) & (distances <= reach), len(pattern)), window) == 0) * 1.0
+
+
+def avoid(x: Any, window: int, ranges: Any) -> np.ndarray:
+    """0 for each window that overlaps one of the ranges; otherwise 1. A range is (start, stop), like a slice of x."""
+    return (count_in_windows(_inside(x, window, ranges), window) == 0) * 1.0
+
+
+def prefer(x: Any, window: int, ranges: Any, elsewhere: float = 0.5) -> np.ndarray:
+    """1 for each window that lies within the ranges, and `elsewhere` for the others. With 0, only they are searched."""
+    inside = count_in_windows(_inside(x, window, ranges), window) == window
+    return np.where(inside, 1.0, as_number(elsewhere, "elsewhere", 0, 1))
+
+
+def _checked(values: Any, window: int, name: str) -> np.ndarray:
+    series = as_series(values, name)
+    require_fit(as_window(window), "window", series, name)
+    return series
+
+
+def _sliding_sums(values: np.ndarray, length: int) -> np.ndarray:
+    """From sums that only grow, forwards and backwards within each stretch, so that a spike spoils no other window."""
+    stretches = np.pad(values, (0, length - len(values) % length)).reshape(-1, length)
+    backwards = stretches[:, ::-1].cumsum(axis=1)[:, ::-1].ravel()
+    before = np.pad(stretches[:, :-1].cumsum(axis=1), ((0, 0), (1, 0))).ravel()
+    return backwards[: len(values) - length + 1] + before[length : len(values) + 1]
+
+
+def _inside(x: Any, window: int, ranges: Any) -> np.ndarray:
+    """Whether each sample is in a range."""
+    inside = np.zeros(as_one(x, "x").shape[-1], bool)
+    require_fit(as_window(window), "window", inside, "x")
+    ranges = list(ranges) if np.iterable(ranges) else [ranges]
+    for pair in [ranges] if ranges and not np.iterable(ranges[0]) else ranges:
+        ends = list(pair) if np.iterable(pair) else []
+        if len(ends) != 2 or not all(isinstance(end, numbers.Integral) for end in ends) or not 0 <= ends[0] < ends[1]:
+            raise InputError(f"a range must be (start, stop) in samples, with 0 <= start < stop, not {pair!r}")
+        if ends[0] >= len(inside):
+            raise InputError(f"the range {tuple(pair)} starts after the end of x, which has {len(inside):,} samples")
+        inside[ends[0] : ends[1]] = True
+    return inside

@@ -1,0 +1,99 @@
+"""Visit every pair of windows of several channels, tile by tile."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Event
+
+import numpy as np
+
+from ..kernels import elements
+from ..kernels.backend import Backend
+from ..kernels.layout import PAD, UNMATCHED, Best, Channels, Ranking
+from ..kernels.sliding import describe
+from ..runtime import tiles
+from . import plan
+from .flats import FLAT_SCORE
+from .join import Join, part_of
+from .sweep import fetch, start_from
+
+_BYTES_PER_TILE_WINDOW = 120  # in each channel
+_SMALLER_TILES = 16  # than a screen's, as every pair costs far more
+
+
+@dataclass(frozen=True)
+class Span:
+    """Consecutive windows of all channels, with their neighbours when the tile started."""
+
+    windows: range
+    samples: np.ndarray  # (channels, time), with padding
+    absent: np.ndarray  # (channels, windows)
+    best: Best
+
+
+@dataclass(frozen=True)
+class Tile:
+    rows: Span
+    columns: Span
+    diagonals: range
+    window: int
+    normalize: bool
+    ranking: Ranking
+
+
+def sweep_channels(backend: Backend, joins: list[Join], ranking: Ranking) -> np.ndarray:
+    """The neighbours for each count of channels, from the self-join of each channel."""
+    join, count = joins[0], len(joins[0].own)
+    window, held, bytes_each = join.window, len(joins) * join.held_bytes, len(joins) * _BYTES_PER_TILE_WINDOW
+    best = join.own.unsearched(k=len(joins))
+    best.bars[:, :-PAD] = UNMATCHED  # a gap in one channel leaves the others
+    whole = plan.Area(range(count), range(join.exclusion + 1, count), range(count))
+    share, smallest = (
+        whole.pairs // (plan.TILES_EACH * tiles.count_workers(backend)),
+        backend.min_tile // _SMALLER_TILES,
+    )
+    height, width = plan.tile_shape(backend, share, window, smallest, tiles.affordable(backend, held, bytes_each) // 3)
+
+    def span(windows: range) -> Span:
+        some = slice(windows.start, windows.stop)
+        samples = np.array([one.own.samples[some.start : some.stop + window + PAD] for one in joins])
+        return Span(windows, samples, np.array([one.own.absent[some] for one in joins]), part_of(best, some))
+
+    def make_tiles() -> Iterator[tuple[int, Tile]]:
+        for area in plan.cut(whole, height, width):
+            diagonals = range(len(area.diagonals))
+            yield area.pairs, Tile(span(area.rows), span(area.columns), diagonals, window, join.normalize, ranking)
+
+    def merge(tile: Tile, found: list[Best]) -> None:
+        for own, part in zip((tile.rows, tile.columns), found, strict=True):
+            some = np.s_[:, own.windows.start : own.windows.stop]
+            better = part.bars[:, :-PAD] < best.bars[some]
+            np.copyto(best.bars[some], part.bars[:, :-PAD], where=better)
+            np.copyto(best.neighbors[some], part.neighbors[:, :-PAD], where=better)
+
+    tile_bytes = bytes_each * (min(2 * height + width, 2 * count) + 2 * (window + PAD))
+    job = tiles.Job("profile of channels", make_tiles(), whole.pairs, search_tile, merge, held, tile_bytes)
+    tiles.run(job, backend, brief=count <= smallest)
+    return best.neighbors[:, :-PAD]
+
+
+def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
+    spans, channels = (tile.rows, tile.columns), len(tile.rows.samples)
+    sides = [_load(backend, span, tile.window, tile.normalize) for span in spans]
+    bests = [start_from(backend, span.best) for span in spans]
+    work = len(tile.rows.windows) * channels * (channels + 8)  # of a diagonal; sorting grows with the square
+    for strips in plan.waves(backend, tile.diagonals, work, seeded=False):
+        if not stop.is_set():
+            backend.join_channels(
+                sides[0], sides[1], bests[0], bests[1], strips, tile.window, tile.normalize, tile.ranking
+            )
+    return [fetch(backend, best, span.best) for best, span in zip(bests, spans, strict=True)]
+
+
+def _load(backend: Backend, span: Span, window: int, normalize: bool) -> Channels:
+    """With the channels end to end. The windows that straddle two of them take no part."""
+    windows = describe(backend, backend.upload(span.samples.ravel()), window)
+    base, count = np.full(span.samples.shape, np.inf), len(windows.norm)
+    base[:, : len(span.windows)][~span.absent] = 0
+    terms = backend.upload(base.ravel()), backend.xp.empty(count), backend.xp.empty(count)
+    backend.each(elements.channel_terms, count, windows.norm, windows.df, FLAT_SCORE * normalize, *terms)
+    return Channels(windows, terms[1], terms[0], terms[2], span.samples.shape[1], len(span.windows))

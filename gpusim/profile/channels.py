@@ -1,0 +1,200 @@
+"""The profile of several channels: for each count of channels, every window's nearest neighbour on its best ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..inputs import MAX_SAMPLES, as_count, as_radius, require_fit
+from ..kernels.layout import MAX_CHANNELS, Ranking
+from ..runtime.arrays import as_one
+from ..runtime.devices import choose_backend
+from ..runtime.tiles import require_memory
+from .annotation import allowed_by, as_annotation
+from .channel_sweep import sweep_channels
+from .distance import distance_profile
+from .findings import Discords, Layer, Motifs
+from .join import Join, held_bytes, load_sides
+from .nearest import Search
+from .request import as_exclusion, as_window
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CELL_COST = 16  # of a pair in one channel, in pairs of a screened profile
+
+
+@dataclass(frozen=True)
+class ChannelRequest:
+    x: np.ndarray  # (channels, time), a copy
+    names: list[Any]
+    window: int
+    normalize: bool
+    exclusion: int
+    device: str
+    include: list[int]
+    farthest: bool
+
+    @classmethod
+    def of(
+        cls, x: Any, window: int, *, include: Any = None, farthest: bool = False, normalize: bool = True,
+        exclusion: int | None = None, device: str = "auto",
+    ) -> "ChannelRequest":  # fmt: skip
+        values, window = as_channels(x), as_window(window)
+        channels, samples = values.shape
+        require_fit(window, "window", values[0], "x")
+        require_memory(channels * held_bytes(samples, 0, 1), "pass a shorter series or fewer channels")
+        names = list(x.columns) if hasattr(x, "columns") else list(range(channels))
+        options = bool(normalize), as_exclusion(exclusion, window), device, _numbers(include, names), bool(farthest)
+        return cls(np.array(values, np.float64, order="C"), names, window, *options)
+
+    @property
+    def count(self) -> int:
+        """Of the windows."""
+        return self.x.shape[1] - self.window + 1
+
+    @property
+    def order(self) -> list[int]:
+        return self.include + [channel for channel in range(len(self.x)) if channel not in self.include]
+
+    def levels(self, channels: Any) -> list[int]:
+        """The rows of the profile in which findings are looked for."""
+        if channels is None:
+            return list(range(max(len(self.include) - 1, 0), len(self.x)))
+        if as_count(channels, "channels", max(len(self.include), 1)) > len(self.x):
+            raise InputError(f"channels must be at most {len(self.x)}, the number that x has, not {channels}")
+        return [channels - 1]
+
+    def compute(self, include_flat: bool, allowed: np.ndarray | None = None) -> "_Result":
+        x, window, normalize, order = self.x, self.window, self.normalize, self.order
+        backend = choose_backend(self.device, _CELL_COST * x.size * x.shape[1] / 2, x.size)
+        sides, scale = load_sides(backend, list(x), window, normalize, not include_flat, [allowed] * len(x))
+        searches = [Search(backend, Join(side, side, window, normalize, self.exclusion), scale) for side in sides]
+        ranking = Ranking(len(self.include), -1.0 if self.farthest else 1.0)
+        indices = sweep_channels(backend, [searches[channel].join for channel in order], ranking).astype(np.int64)
+
+        barred, distances = np.array([side.absent for side in sides]), np.empty(indices.shape)
+        for level, neighbors in enumerate(indices):
+            usable = np.where(barred | barred[:, neighbors], -1, neighbors)
+            apart = np.array([searches[channel].measure(usable[channel, None]).distances[0] for channel in order])
+            apart[ranking.fixed :] = ranking.sign * np.sort(ranking.sign * apart[ranking.fixed :], axis=0)
+            distances[level] = (apart[: level + 1] / (level + 1)).sum(axis=0)
+        return _Result(self, distances, indices, barred, any(side.flat.any() for side in sides), backend.name)
+
+
+@dataclass(frozen=True)
+class _Result:
+    request: ChannelRequest
+    distances: np.ndarray
+    indices: np.ndarray
+    barred: np.ndarray  # for each channel
+    has_flats: bool
+    device: str
+
+    def layers(self, levels: list[int], annotation: np.ndarray | None) -> list[Layer]:
+        request = self.request
+        shared = request.x, request.window, request.normalize, request.device, self.barred
+        return [
+            Layer(*shared, self.distances[level], self.indices[level], annotation, partial(self._channels_of, level))
+            for level in levels
+        ]
+
+    def _channels_of(self, level: int, start: int) -> dict[int, Any]:
+        request, neighbor = self.request, self.indices[level, start]
+
+        def rank(channel: int) -> float:
+            pair = (request.x[channel, first : first + request.window] for first in (start, neighbor))
+            barred = self.barred[channel, [start, neighbor]].any()
+            distance = math.inf if barred else distance_profile(*pair, normalize=request.normalize, device="cpu")[0]
+            return -distance if request.farthest else distance
+
+        ranked = request.include + sorted(request.order[len(request.include) :], key=rank)
+        return {channel: request.names[channel] for channel in sorted(ranked[: level + 1])}
+
+
+@dataclass(eq=False)
+class MultichannelProfile:
+    """Made by `multichannel_profile`. Row c is for the best c + 1 channels of each pair of windows."""
+
+    distances: np.ndarray  # float64 (channels, windows): the mean of those channels' distances; inf where none
+    indices: np.ndarray  # int64 start of that neighbour; -1 where there is none
+    window: int
+    normalize: bool
+    device: str  # where it was computed
+    _result: _Result = field(repr=False)
+
+    def motifs(
+        self, k: int = 3, annotation: Any = None, *, channels: int | None = None, radius: float | None = None,
+        include_flat: bool = False,
+    ) -> "pd.DataFrame":  # fmt: skip
+        """Like `MatrixProfile.motifs`, with a column that names each motif's channels.
+
+        channels: how many a motif has. By default all counts compete, by the `score` that is added to the table.
+        """
+        request = self._result.request
+        motifs = Motifs(as_count(k, "k", 1), request.x.shape[1], [self.window], channels is None, as_radius(radius))
+        return motifs.pick(self._layers(annotation, channels, include_flat, farthest=False)).table()
+
+    def discords(
+        self, k: int = 3, annotation: Any = None, *, channels: int | None = None, include_flat: bool = False
+    ) -> "pd.DataFrame":
+        """Like `motifs`, by the channels in which a pair is farthest apart. That takes a profile with `farthest`."""
+        discords = Discords(as_count(k, "k", 1), self._result.request.x.shape[1], [self.window], channels is None)
+        return discords.pick(self._layers(annotation, channels, include_flat, farthest=True)).table()
+
+    def _layers(self, annotation: Any, channels: int | None, include_flat: bool, farthest: bool) -> list[Layer]:
+        result, request = self._result, self._result.request
+        levels, annotation = request.levels(channels), as_annotation(annotation, request.count, self.window)
+        allowed = allowed_by(annotation)
+        if allowed is not None or farthest != request.farthest or (result.has_flats and not include_flat):
+            result = replace(request, farthest=farthest).compute(include_flat, allowed)
+        return result.layers(levels, annotation)
+
+
+def multichannel_profile(
+    x: Any, window: int, *, include: Sequence[Any] | None = None, farthest: bool = False, normalize: bool = True,
+    exclusion: int | None = None, device: str = "auto",
+) -> MultichannelProfile:  # fmt: skip
+    """The multidimensional matrix profile of an array (channels, time), or of a table with time down its rows.
+
+    For each pair of windows the channels' distances are sorted. Row c of the profile holds each window's lowest
+    mean of the first c + 1. A gap puts only its own channel at an infinite distance.
+
+    include: channels that come first in every pair, in this order: names of a table's columns, or numbers.
+    farthest: sort the farthest channels first, which suits discords.
+    The other arguments are those of `matrix_profile`.
+    """
+    options: dict[str, Any] = {"include": include, "farthest": farthest, "normalize": normalize, "exclusion": exclusion}
+    result = ChannelRequest.of(x, window, device=device, **options).compute(include_flat=True)
+    request = result.request
+    return MultichannelProfile(
+        result.distances, result.indices, request.window, request.normalize, result.device, result
+    )
+
+
+def as_channels(x: Any) -> np.ndarray:
+    """Shaped (channels, time)."""
+    values = np.atleast_2d(as_one(x, "x"))
+    channels, samples = values.shape
+    if channels > MAX_CHANNELS or samples == 1:
+        raise InputError(
+            f"x has {channels:,} channels of {samples:,} samples, and the limit is {MAX_CHANNELS} channels; "
+            "an array must be shaped (channels, time), so pass x.T if time runs down its rows"
+        )
+    if samples > MAX_SAMPLES:
+        raise InputError(f"x has {samples:,} samples and the limit is {MAX_SAMPLES:,}; pass it in parts")
+    return values
+
+
+def _numbers(include: Any, names: list[Any]) -> list[int]:
+    numbers = []
+    listed: Any = [] if include is None else [include] if np.isscalar(include) else include
+    for channel in listed:
+        if channel not in names and channel not in range(len(names)):
+            raise InputError(f"include names the channel {channel!r}, but those of x are {names}")
+        numbers.append(names.index(channel) if channel in names else int(channel))
+    return list(dict.fromkeys(numbers))

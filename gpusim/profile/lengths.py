@@ -1,0 +1,105 @@
+"""Suggesting window lengths, from how much samples differ at each lag."""
+
+import math
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..runtime.tiles import require_memory
+from .channels import as_channels
+from .request import LEAST_WINDOW
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LEAST_STRENGTH = 0.15
+_LEAST_GAIN = 0.07  # in strength, by which a longer period must beat a shorter one
+_SHORTEST_CYCLE = 16  # a shorter period is taken several times over
+_RUNGS = 6
+_BYTES_PER_SAMPLE = 120
+
+
+class Suggestion(NamedTuple):
+    window: int
+    period: int  # 0 if there is none
+    strength: float
+    evidence: str
+
+
+def suggest_windows(x: Any) -> "pd.DataFrame":
+    """A short ladder of window lengths for a recording of one or more channels: window, period, strength, evidence.
+
+    `strength` is how much less samples differ at a lag of `period` than at the shorter lags: 1 for an exact repeat,
+    and near 0 for noise. Each period, of which there are at most two, gives half of itself, itself and its double.
+    With no period (0), lengths double from the scale over which the recording is smooth.
+    """
+    import pandas as pd
+
+    return pd.DataFrame(suggest(as_channels(x)), columns=Suggestion._fields)
+
+
+def suggest(channels: np.ndarray) -> list[Suggestion]:
+    samples = channels.shape[1]
+    if samples < 4 * LEAST_WINDOW:
+        raise InputError(f"x has {samples} samples, too few to choose a window from; pass the window")
+    require_memory(_BYTES_PER_SAMPLE * samples)
+    differences = reduce(np.add, (_differences(values.astype(float), samples // 4 + 2) for values in channels))
+    rungs: dict[int, Suggestion] = {}
+    for period, strength in _periods(differences, samples):
+        cycles = -(-_SHORTEST_CYCLE // period)
+        for times in cycles, cycles / 2, 2 * cycles:
+            window, share = round(times * period), {0.5: "half of ", 1: ""}.get(times, f"{times:g} times ")
+            if window <= samples // 4:
+                rungs.setdefault(window, Suggestion(window, period, strength, f"{share}a period of {period:,}"))
+    return sorted(rungs.values()) or _doublings(differences, samples)
+
+
+def _differences(values: np.ndarray, lags: int) -> np.ndarray:
+    """The mean squared difference of samples 1, 2, ... apart, in units of their variance. Gaps are left out."""
+    known = np.isfinite(values)
+    if not known.any():
+        return np.zeros(lags)
+    low, high = np.quantile(values[known], [0.005, 0.995], method="nearest")  # so that spikes do not decide
+    if low == high:
+        low, high = values[known].min(), values[known].max()
+    values = (np.clip(np.where(known, values, low), low, high) / 2 - low / 2) / (high / 2 - low / 2 or 1)
+    values = (values - values[known].mean()) * known
+
+    size = 1 << (len(values) + lags).bit_length()
+    present, plain, squared = (np.fft.rfft(one, size) for one in (known, values, values**2))
+    totals = np.fft.irfft(2 * ((squared * present.conj()).real - abs(plain) ** 2), size)[1 : lags + 1]
+    pairs = np.fft.irfft(abs(present) ** 2, size)[1 : lags + 1]
+    return np.where(pairs > 0.5, np.maximum(totals, 0) / np.maximum(pairs, 1) / (values[known].var() or 1), 2.0)
+
+
+def _periods(differences: np.ndarray, samples: int) -> list[tuple[int, float]]:
+    """Lags at which samples differ far less than at shorter ones. Unlike a correlation, that ignores slow drift."""
+    lags = np.arange(1, len(differences) + 1)
+    shorter = np.cumsum(differences) / lags
+    strengths = 1 - np.divide(differences, shorter, out=np.ones(len(lags)), where=shorter > 1e-9)
+    # Chance makes peaks too, and higher ones where there are few cycles or few samples.
+    needed = np.maximum(np.maximum(1.2 * np.sqrt(lags / samples), 4 / math.sqrt(samples)), _LEAST_STRENGTH)
+    rising = np.diff(strengths) > 0
+    peaks = 1 + np.flatnonzero(rising[:-1] & ~rising[1:] & (strengths > needed)[1:-1])
+
+    periods: list[tuple[int, float]] = []
+    while len(peaks) and len(periods) < 2:
+        # The shortest clear period, and then the shortest that is about as strong as any.
+        first = peaks[strengths[peaks] >= (0.95 if periods else 0.4) * strengths[peaks].max()][0]
+        near = peaks[(peaks >= first) & (peaks < 1.4 * first + 1)]  # noise ripples the slope up to a peak
+        peak = near[strengths[near].argmax()]
+        periods.append((int(lags[peak]), float(strengths[peak])))
+        peaks = peaks[(peaks > near[-1]) & (strengths[peaks] > strengths[peak] + _LEAST_GAIN)]
+    return periods
+
+
+def _doublings(differences: np.ndarray, samples: int) -> list[Suggestion]:
+    smooth = 1  # while a series is smooth, twice the lag gives nearly four times the squared difference
+    while 2 * smooth <= len(differences) and differences[2 * smooth - 1] > 3 * differences[smooth - 1]:
+        smooth *= 2
+    longest = min(max(8 * smooth, _SHORTEST_CYCLE) << _RUNGS - 1, 1 << (max(samples // 8, 4).bit_length() - 1))
+    evidence = "no period" + f"; smooth over {smooth:,} samples" * (smooth > 1)
+    windows = [longest >> halvings for halvings in reversed(range(_RUNGS))]
+    return [Suggestion(window, 0, 0.0, evidence) for window in windows if window >= min(_SHORTEST_CYCLE, longest)]

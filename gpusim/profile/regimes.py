@@ -1,0 +1,47 @@
+"""Regime changes (FLUSS): the places that few arcs from a window to its neighbour cross."""
+
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..inputs import as_count
+from .claims import Claims
+from .request import Request
+
+_MARGIN = 5  # windows
+
+
+class Regimes(NamedTuple):
+    boundaries: np.ndarray  # rising starts of each regime after the first; fewer than asked for if no more show
+    curve: np.ndarray  # for each window, the arcs that cross it as a share of those that chance would give, up to 1
+
+
+def regimes(
+    x: Any, window: int, k: int = 2, *, margin: int | None = None, normalize: bool = True, device: str = "auto"
+) -> Regimes:
+    """Cut x into k regimes. Take about one cycle as the window. Flat windows count as gaps.
+
+    margin: the least distance of a boundary from another and from the ends. The default is 5 windows.
+    """
+    request = Request.of(x, window, normalize=normalize, device=device)
+    k, margin = check_regimes(k, margin, request.window)
+    return regimes_of(request.open(include_flat=False).nearest().indices[0], k, margin)
+
+
+def check_regimes(k: Any, margin: Any, window: int) -> tuple[int, int]:
+    return as_count(k, "k", 1), _MARGIN * window if margin is None else as_count(margin, "margin", 1)
+
+
+def regimes_of(indices: np.ndarray, k: int, margin: int) -> Regimes:
+    count, starts = len(indices), np.flatnonzero(indices >= 0)
+    ends = np.sort([starts, indices[starts]], axis=0)
+    crossing = np.cumsum(np.bincount(ends[0], minlength=count) - np.bincount(ends[1], minlength=count))
+    before = np.cumsum(indices >= 0, dtype=float)  # so that gaps, which have no arcs, do not look like boundaries
+    expected = 2 * before * (len(starts) - before) / max(len(starts), 1)
+    curve = np.minimum(np.divide(crossing, expected, out=np.ones(count), where=expected > 0), 1)
+    curve[(before <= margin) | (before > len(starts) - margin)] = 1
+
+    dips = np.flatnonzero(curve < 1)
+    boundaries = islice(Claims(count, margin).take(dips, curve[dips]), min(k - 1, count))
+    return Regimes(np.sort(np.fromiter(boundaries, np.int64)), curve)

@@ -1,0 +1,93 @@
+"""The checked arguments of a profile."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..inputs import MAX_SAMPLES, as_count, as_series, require_fit
+from ..runtime.devices import choose_backend
+from ..runtime.tiles import require_memory
+from .findings import Layer
+from .join import OPPOSITE, Join, held_bytes, load_sides
+from .nearest import Neighbors, Search
+
+LEAST_WINDOW = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    """The series are copies, so that later changes by the caller cannot reach a profile."""
+
+    x: np.ndarray
+    other: np.ndarray | None
+    window: int
+    normalize: bool
+    exclusion: int
+    device: str
+    direction: str = "both"
+    k: int = 1
+    separate: bool = False
+
+    @classmethod
+    def of(
+        cls, x: Any, window: int, other: Any = None, *, normalize: bool = True, exclusion: int | None = None,
+        device: str = "auto", direction: str = "both", k: int = 1, separate: bool = False,
+    ) -> "Request":  # fmt: skip
+        x, window, k = as_series(x, "x"), as_window(window), as_count(k, "k", 1)
+        require_fit(window, "window", x, "x")
+        if not (isinstance(direction, str) and direction in OPPOSITE):
+            raise InputError(f"direction must be 'both', 'left' or 'right', not {direction!r}")
+        if other is None:
+            exclusion = as_exclusion(exclusion, window)
+        else:
+            other = as_series(other, "other")
+            require_fit(window, "window", other, "other")
+            if exclusion is not None or direction != "both":
+                name = "direction" if exclusion is None else "exclusion"
+                raise InputError(f"{name} applies only within one series; leave it out when you pass other")
+            exclusion = -1
+        advice = "pass a shorter series" + " or ask for fewer neighbours" * (k > 1)
+        require_memory(held_bytes(len(x), 0 if other is None else len(other), k), advice)
+        other = None if other is None else other.copy()
+        return cls(x.copy(), other, window, bool(normalize), exclusion, device, direction, k, bool(separate))
+
+    @property
+    def count(self) -> int:
+        """Of the windows of x."""
+        return len(self.x) - self.window + 1
+
+    def open(self, include_flat: bool, allowed: np.ndarray | None = None, rows: int | None = None) -> Search:
+        """Put the series on a device, to search for all windows of x or about so many. Those not allowed are gaps."""
+        inputs, normalize = [self.x] if self.other is None else [self.x, self.other], self.normalize
+        pairs = min(rows or math.inf, len(self.x) * len(inputs) / 2) * len(inputs[-1])
+        backend = choose_backend(self.device, pairs, sum(map(len, inputs)))
+        sides, scale = load_sides(backend, inputs, self.window, normalize, normalize or not include_flat, [allowed])
+        join = Join(sides[0], sides[-1], self.window, normalize, self.exclusion, self.direction, self.k)
+        return Search(backend, join, scale, self.separate, admits_flats=normalize and include_flat)
+
+    def layer(self, found: Neighbors, rank: int, barred: np.ndarray, annotation: np.ndarray | None) -> Layer:
+        """For findings by the neighbour of this rank."""
+        distances, indices = found.distances[rank], found.indices[rank]
+        return Layer(
+            self.x[None], self.window, self.normalize, self.device, barred[None], distances, indices, annotation
+        )
+
+
+def as_window(window: Any) -> int:
+    return as_count(window, "window", LEAST_WINDOW)
+
+
+def as_windows(windows: Any) -> list[int]:
+    """Rising lengths, from one or from several."""
+    if isinstance(windows, str | bytes) or not np.iterable(windows):
+        return [as_window(windows)]
+    if not (lengths := sorted({as_window(window) for window in windows})):
+        raise InputError("there are no window lengths; pass at least one")
+    return lengths
+
+
+def as_exclusion(exclusion: Any, window: int) -> int:
+    return -(-window // 4) if exclusion is None else min(as_count(exclusion, "exclusion", 0), MAX_SAMPLES)

@@ -1,0 +1,158 @@
+"""A matrix profile that is kept current while samples arrive."""
+
+import numbers
+from collections import deque
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..inputs import as_count, as_series
+from ..kernels.layout import PAD, UNMATCHED, Best
+from ..runtime.devices import gpu_number
+from .flats import admit_flats
+from .join import part_of
+from .matrix import MatrixProfile
+from .nearest import Neighbors, Search
+from .request import Request, as_exclusion, as_window
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WIDEST_RESCALING = 2.0**64  # of the samples; after a greater change the bars might have underflowed
+
+
+@dataclass(frozen=True)
+class _State:
+    """Positions count from `start`."""
+
+    start: int
+    samples: np.ndarray
+    scale: float
+    best: Best  # flat windows take no part in it when normalising
+    shown: np.ndarray  # its neighbours once they do
+    found: Neighbors
+    profile: MatrixProfile
+
+
+class StreamingProfile:
+    """The profile of all samples so far, or of the last `history` of them, exactly as `matrix_profile` would give it.
+
+    Positions count from the first sample ever appended. Appending only stores samples; the profile is brought up to
+    date when it is next read, so read it once for each block. The other arguments are those of `matrix_profile`,
+    but `direction` cannot be "right".
+    """
+
+    def __init__(
+        self, window: int, history: int | None = None, *, k: int = 1, normalize: bool = True,
+        exclusion: int | None = None, direction: str = "both", device: str = "auto",
+    ) -> None:  # fmt: skip
+        self.window = as_window(window)
+        self.history = None if history is None else as_count(history, "history", self.window)
+        if direction not in ("both", "left"):
+            raise InputError(f"the direction of a stream must be 'both' or 'left', not {direction!r}")
+        gpu_number(device)
+        self._options: dict[str, Any] = {"k": as_count(k, "k", 1), "exclusion": as_exclusion(exclusion, self.window)}
+        self._options |= {"normalize": normalize, "direction": direction, "device": device}
+        self.stop = 0  # how many samples have been appended
+        self._blocks: deque[np.ndarray] = deque()  # those that the state has not seen
+        self._waiting = 0
+        self._state: _State | None = None
+
+    @property
+    def start(self) -> int:
+        """The position of the oldest sample that is kept, which is the window of `distances[0]`."""
+        return 0 if self.history is None else max(self.stop - self.history, 0)
+
+    def append(self, samples: Any) -> None:
+        """Add one sample or a block of them. NaN marks a missing one."""
+        samples = [samples] if isinstance(samples, numbers.Number) else samples
+        if getattr(samples, "shape", None) == (0,) or (isinstance(samples, list | tuple) and not samples):
+            return
+        block = as_series(samples, "samples")
+        self._blocks.append(block[-(self.history or len(block)) :].copy())
+        self.stop, self._waiting = self.stop + len(block), self._waiting + len(self._blocks[-1])
+        while self.history is not None and self._waiting - len(self._blocks[0]) >= self.history:
+            self._waiting -= len(self._blocks.popleft())
+
+    @property
+    def distances(self) -> np.ndarray:
+        """As in `MatrixProfile`. Empty until there is a whole window."""
+        return self.snapshot().distances.copy() if self.stop >= self.window else self._none(np.float64)
+
+    @property
+    def indices(self) -> np.ndarray:
+        indices = self.snapshot().indices if self.stop >= self.window else self._none(np.int64)
+        return np.where(indices < 0, -1, indices + self.start)
+
+    def motifs(self, *arguments: Any, **options: Any) -> "pd.DataFrame":
+        """See `MatrixProfile.motifs`."""
+        table = self._shifted(self.snapshot().motifs(*arguments, **options))
+        return table.assign(occurrences=table["occurrences"].map(lambda starts: [self.start + one for one in starts]))
+
+    def discords(self, *arguments: Any, **options: Any) -> "pd.DataFrame":
+        """See `MatrixProfile.discords`."""
+        return self._shifted(self.snapshot().discords(*arguments, **options))
+
+    def snapshot(self) -> MatrixProfile:
+        """The profile of the samples that are kept. Its positions count from `start`."""
+        if self.stop < self.window:
+            raise InputError(f"the stream has {self.stop:,} samples, and a window needs {self.window:,}; append more")
+        if self._state is None or self._blocks:
+            # Nothing changes until this succeeds, so an interrupted update can be repeated.
+            self._state, self._blocks, self._waiting = self._advance(self._state), deque(), 0
+        return self._state.profile
+
+    def _none(self, dtype: Any) -> np.ndarray:
+        return np.empty((0,) if self._options["k"] == 1 else (0, self._options["k"]), dtype)
+
+    def _shifted(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        return table.assign(start=table["start"] + self.start, neighbor=table["neighbor"] + self.start)
+
+    def _advance(self, old: _State | None) -> _State:
+        samples = np.concatenate([old.samples, *self._blocks] if old else self._blocks)[self.start - self.stop :]
+        request = Request.of(samples, self.window, **self._options)
+        search = request.open(include_flat=True, rows=self._waiting)
+        join, best = search.join, search.join.own.unsearched(k=request.k)
+        dropped = self.start - old.start if old else 0
+        kept = 0 if old is None else _carry_over(old, dropped, search, best)
+
+        # Windows that are new, or whose neighbour has left, meet all others.
+        wanted = np.ones(request.count, bool)
+        if old and kept:
+            wanted[:kept] = ((old.best.neighbors[:, dropped:-PAD] >= 0) & (best.neighbors[:, :kept] < 0)).any(axis=0)
+            lost = np.flatnonzero(wanted & ~join.own.absent)
+            best.bars[:, lost], best.neighbors[:, lost] = UNMATCHED, -1
+        search.improve(best, wanted, best if request.direction == "both" else None)
+
+        with_flats = part_of(best, slice(-PAD)) if search.admits_flats and join.own.flat.any() else best
+        if with_flats is not best:
+            admit_flats(join, with_flats)
+        shown, same = with_flats.neighbors[:, :-PAD], np.zeros(request.count, bool)
+        if old and kept:
+            same[:kept] = (old.shown[:, dropped:] == np.where(shown[:, :kept] < 0, -1, shown[:, :kept] + dropped)).all(
+                axis=0
+            )
+        found = search.measure(np.where(same, -1, shown))
+        if old and kept:
+            np.copyto(found.distances[:, :kept], old.found.distances[:, dropped:], where=same[:kept])
+            np.copyto(
+                found.indices[:, :kept], np.maximum(old.found.indices[:, dropped:] - dropped, -1), where=same[:kept]
+            )
+        return _State(self.start, request.x, search.scale, best, shown, found, MatrixProfile.of(request, search, found))
+
+
+def _carry_over(old: _State, dropped: int, search: Search, best: Best) -> int:
+    """Give the windows that are left their bars and neighbours. Returns how many those are."""
+    kept, growth = old.shown.shape[1] - dropped, 1.0 if search.join.normalize else search.scale / old.scale
+    if kept <= 0 or not 1 / _WIDEST_RESCALING < growth < _WIDEST_RESCALING:
+        return 0
+    bars = best.bars[:, :kept]
+    bars[:], best.neighbors[:, :kept] = (
+        old.best.bars[:, dropped:-PAD],
+        np.maximum(old.best.neighbors[:, dropped:-PAD] - dropped, -1),
+    )
+    if growth != 1:
+        np.multiply(bars, growth**2, out=bars, where=abs(bars) < UNMATCHED)
+    return kept

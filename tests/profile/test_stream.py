@@ -1,0 +1,93 @@
+"""After every block, a stream holds the profile of the samples that it keeps."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import gpusim
+from gpusim.profile import nearest
+from tests import profile_oracle, signals
+
+
+def check(stream, x, **options):
+    kept, m, k = x[stream.start : stream.stop], stream.window, options.pop("k", 1)
+    if len(kept) < m:
+        assert stream.distances.shape == stream.indices.shape == (0, k)[: 1 + (k > 1)]
+        return
+    indices = np.where(stream.indices < 0, -1, stream.indices - stream.start)
+    truth = profile_oracle.matrix(kept, m, **options)
+    profile_oracle.check_rows(stream.distances, indices, truth, kept, m, options.get("normalize", True))
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("kind", signals.KINDS)
+def test_random_blocks_agree_with_the_oracle(device, kind, normalize):
+    random = np.random.default_rng([*kind.encode(), normalize])
+    for round_ in range(3 if device == "cpu" else 1):
+        m, x = int(random.choice([3, 8, 20])), signals.make(kind, 420 if device == "cpu" else 240, round_)
+        options = {"normalize": normalize, "k": int(random.choice([1, 1, 3]))}
+        options["direction"] = str(random.choice(["both", "both", "left"]))
+        history = [None, 200, 60][random.integers(3)]
+        stream = gpusim.StreamingProfile(m, history, device=device, **options)
+        while stream.stop < len(x):
+            stream.append(x[stream.stop : stream.stop + random.choice([1, 2, 9, 30, 100])])
+            assert stream.start == max(stream.stop - (history or len(x)), 0)
+            if random.random() < 0.8:
+                check(stream, x, **options)
+
+
+@pytest.mark.parametrize("history", [None, 25_000])
+@pytest.mark.parametrize("direction", ["both", "left"])
+def test_a_long_stream_matches_the_batch_profile(real_device, history, direction):
+    x, stream = (
+        signals.make("gaps", 32_000),
+        gpusim.StreamingProfile(64, history, direction=direction, device=real_device),
+    )
+    for block in np.split(x, [20_000, 29_000, 29_001, 29_003, 29_050, 31_000]):
+        stream.append(block)
+        expected = gpusim.matrix_profile(x[stream.start : stream.stop], 64, direction=direction, device="cpu")
+        np.testing.assert_allclose(stream.distances, expected.distances, rtol=1e-6)
+
+
+def test_findings_count_from_the_first_sample():
+    x, stream = signals.make("walk", 900), gpusim.StreamingProfile(30, history=500)
+    for sample in x:
+        stream.append(sample)
+    stream.append([])
+    motifs, expected = stream.motifs(2), gpusim.motifs(x[400:], 30, 2)
+    assert motifs.occurrences.tolist() == [[400 + start for start in starts] for starts in expected.occurrences]
+    assert motifs.neighbor.equals(expected.neighbor + 400)
+    assert stream.discords().start.equals(gpusim.discords(x[400:], 30).start + 400)
+    assert stream.snapshot().discords().start.equals(gpusim.discords(x[400:], 30).start)
+
+
+def test_a_stream_survives_its_input_an_interrupt_and_a_pickle(monkeypatch):
+    x, stream = signals.make("walk", 300), gpusim.StreamingProfile(12, history=200)
+    for block in np.split(x.copy(), [250]):
+        stream.distances[:] = 0
+        stream.append(block)
+        block[:] = 0
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(nearest.Search, "measure", interrupt)
+        stream.snapshot()
+    check(pickle.loads(pickle.dumps(stream)), x)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: gpusim.StreamingProfile(8, history=5), "history must be at least 8"),
+        (lambda: gpusim.StreamingProfile(8, direction="right"), "'both' or 'left'"),
+        (lambda: gpusim.StreamingProfile(8, device="gpu"), "device must be"),
+        (lambda: gpusim.StreamingProfile(8).append([[1, 2], [3, 4]]), "one dimension"),
+        (lambda: gpusim.StreamingProfile(8).motifs(), "append more"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(gpusim.InputError, match=message):
+        call()

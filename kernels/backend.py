@@ -21,6 +21,7 @@ class Backend(Protocol):
     wave_cells: int  # pairs to screen between two looks at the interrupt flag
     first_wave: int  # strips that keep the device busy
     refine_cost: float  # of refining a pair, in screened blocks
+    screen_setup: int  # pairs that could be refined in the time that it takes to set up a screen
     screens_in_float64: bool  # where float32 cannot tell the pairs apart
     longest_direct_query: int  # longer queries are faster by FFT
     multiplies_in_float32: bool  # whether a float32 matrix product is sure to keep all of its 24 bits

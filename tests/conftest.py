@@ -65,6 +65,7 @@ def force(monkeypatch):
     """Override the planner."""
 
     def force(device, stride=None, tile=None, float64=False):
+        monkeypatch.setattr(devices.choose_backend(device), "screen_setup", 0)
         if stride:
             monkeypatch.setattr(plan, "choose_stride", lambda backend, pairs, sides, m, normalize: _fit(stride, m))
         if tile:

@@ -51,7 +51,9 @@ def sweep_channels(backend: Backend, joins: list[Join], ranking: Ranking) -> np.
         whole.pairs // (plan.TILES_EACH * tiles.count_workers(backend)),
         backend.min_tile // _SMALLER_TILES,
     )
-    height, width = plan.tile_shape(backend, share, window, smallest, tiles.affordable(backend, held, bytes_each) // 3)
+    height, width = plan.tile_shape(
+        backend, share, count, window, smallest, tiles.affordable(backend, held, bytes_each) // 3
+    )
 
     def span(windows: range) -> Span:
         some = slice(windows.start, windows.stop)

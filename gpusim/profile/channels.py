@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _CELL_COST = 16  # of a pair in one channel, in pairs of a screened profile
+_MEASURED_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,15 @@ class ChannelRequest:
         indices = sweep_channels(backend, [searches[channel].join for channel in order], ranking).astype(np.int64)
 
         barred, distances = np.array([side.absent for side in sides]), np.empty(indices.shape)
-        for level, neighbors in enumerate(indices):
-            usable = np.where(barred | barred[:, neighbors], -1, neighbors)
-            apart = np.array([searches[channel].measure(usable[channel, None]).distances[0] for channel in order])
+        step = max(_MEASURED_AT_ONCE // indices.size, 1)
+        for first in range(0, len(x), step):
+            neighbors = indices[first : first + step]
+            apart = np.array(
+                [searches[c].distances(np.where(barred[c] | barred[c][neighbors], -1, neighbors)) for c in order]
+            )
             apart[ranking.fixed :] = ranking.sign * np.sort(ranking.sign * apart[ranking.fixed :], axis=0)
-            distances[level] = (apart[: level + 1] / (level + 1)).sum(axis=0)
+            for row, level in enumerate(range(first, first + len(neighbors))):
+                distances[level] = (apart[: level + 1, row] / (level + 1)).sum(axis=0)
         return _Result(self, distances, indices, barred, any(side.flat.any() for side in sides), backend.name)
 
 

@@ -1,19 +1,18 @@
 """The top few motifs or discords, without the whole profile. Seeds say where to look, and never decide."""
 
 import math
-from itertools import islice
 
 import numpy as np
 
-from ..kernels.layout import PAD, SETTLED, Best
-from .claims import Claims
+from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best
+from .claims import spaced
 from .findings import Layer, Motifs
-from .nearest import Search
+from .nearest import Neighbors, Search
 from .request import Request
 from .seed import coarsening, seed
 
-_SEEDED_SHARE = 0.1  # of the windows, in the search for a motif's threshold
-_SEEDS_EACH = 4  # for a motif: a pair shows up twice, and many seeds will be occurrences of a better motif
+_WINDOWS_EACH = 8  # under the threshold for each later motif, as many will be occurrences of an earlier one
+_ROOM = 32  # times the length of the first suspects: a shorter series is searched whole sooner than in rounds
 
 
 def is_worthwhile(search: Search) -> bool:
@@ -21,48 +20,111 @@ def is_worthwhile(search: Search) -> bool:
 
 
 def pick_motifs(motifs: Motifs, request: Request, search: Search) -> None:
-    """Only pairs under one threshold are looked for. If those give too few motifs, the windows still free go on."""
-    barred, bounds = search.barred(search.join.own), _seed(search, _SEEDED_SHARE)[1]
-    threshold, left = _last_pick(bounds, _SEEDS_EACH * (motifs.k + 2), request.window), ~barred
-    if threshold < math.inf:
-        found = search.nearest(within=threshold)
+    """Only pairs under a threshold are looked for. While they give too few, it rises for the windows still free."""
+    barred = search.barred(search.join.own)
+    left, count = ~barred, 2 + _WINDOWS_EACH * (motifs.k - 1)
+    while len(motifs.rows) < motifs.k and left.any():
+        best, threshold = _closest(search, left, count)
+        found = search.measure(best.neighbors[:, :-PAD])
         motifs.pick([request.layer(found, 0, barred, None)])
-        left &= motifs.free(request.window) & (found.indices[0] < 0)
-    if len(motifs.rows) < motifs.k and left.any():
-        motifs.pick([request.layer(search.nearest(left), 0, barred, None)])
+        left &= motifs.free(request.window) & (found.indices[0] < 0) & (threshold < math.inf)
+        count *= 16
+
+
+def _closest(search: Search, wanted: np.ndarray, count: int) -> tuple[Best, float]:
+    """The neighbours under a threshold, which falls to the bar of the last of so many windows that do not overlap."""
+    best, threshold = search.join.own.unsearched(np.where(wanted, UNMATCHED, SETTLED)), math.inf
+
+    def lower() -> None:
+        nonlocal threshold
+        starts = np.flatnonzero(best.neighbors[0] >= 0)
+        if (last := _last_pick(starts, best.bar[starts], count, search.join.window)) < threshold:
+            threshold = last
+            best.neighbors[0, starts[best.bar[starts] > threshold]] = -1
+            np.minimum(best.bars, threshold, out=best.bars)
+
+    seed(search.backend, search.join, best, search.partner(best), closest_only=True)
+    lower()
+    search.improve(best, wanted, after_tile=lower)
+    return best, threshold
 
 
 def discord_layer(k: int, request: Request, search: Search, annotation: np.ndarray | None) -> Layer:
-    """The part of the profile that holds the top k discords.
+    """The part of the profile that holds the top k discords."""
+    suspects, count = _Suspects(k, request, search, annotation), 2 * k + 2
+    suspects.settle(suspects.likeliest(count))
+    # Many are left if their seeds are poor. But on noise or a short series, no better seed would pay.
+    if suspects.exceed(2 * count) and request.count > max(2 * len(suspects), _ROOM * count * request.window):
+        suspects.meet(suspects.starts, search.sampled())
+        while True:  # a few exact searches raise the threshold, for as long as that clears most suspects
+            before = len(suspects)
+            suspects.settle(suspects.likeliest(count))
+            count *= 2
+            if 2 * len(suspects) > before or not suspects.exceed(count):
+                break
+    while len(suspects):
+        suspects.settle(suspects.starts)
+    return suspects.layer
 
-    No window is farther from its neighbour than from its seed. So a window needs no search if its seed is nearer
-    than the k-th discord among the windows that have had one.
+
+class _Suspects:
+    """The windows that have had no search, and may be among the top k discords.
+
+    No window is farther from its neighbour than from any other window. So it is cleared once it has met one that is
+    nearer than the k-th discord among the windows that have had their search. That threshold can also fall.
     """
-    barred, (seeds, bounds) = search.barred(search.join.own), _seed(search, 1.0)
-    weights = 1.0 if annotation is None else np.where(barred, 1.0, annotation)
-    ranks, left = -bounds * weights, ~barred
-    layer = request.layer(search.measure(np.full((1, request.count), -1)), 0, barred, annotation)
-    threshold = _last_pick(ranks, 2 * k + 2, request.window)
-    while (wanted := left & (ranks <= threshold)).any():
-        best = seeds._replace(bars=seeds.bars.copy())
-        best.bars[:, np.flatnonzero(~wanted & ~barred)] = SETTLED
-        search.improve(best, wanted)
-        found = search.measure(np.where(wanted, best.neighbors[:, :-PAD], -1))
-        layer.distances[wanted], layer.indices[wanted] = found.distances[0, wanted], found.indices[0, wanted]
-        left &= ~wanted
-        threshold = _last_pick(-layer.distances * weights, k, request.window)
-    return layer
+
+    def __init__(self, k: int, request: Request, search: Search, annotation: np.ndarray | None) -> None:
+        self._k, self._search, self._window = k, search, request.window
+        self._unsearched = ~search.barred(search.join.own)
+        self.layer = request.layer(Neighbors.none(request.count), 0, ~self._unsearched, annotation)
+        self._best = search.join.own.unsearched()
+        seed(search.backend, search.join, self._best, search.partner(self._best))
+        self._review()
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def exceed(self, count: int) -> bool:
+        """Whether so many of them do not overlap."""
+        return _last_pick(self.starts, self.starts, count, self._window) < math.inf
+
+    def likeliest(self, count: int) -> np.ndarray:
+        """Those around the first so many by their bounds, and those with no bound."""
+        bounded = np.isfinite(self._ranks)
+        return self.starts[self._ranks <= _last_pick(self.starts[bounded], self._ranks[bounded], count, self._window)]
+
+    def meet(self, starts: np.ndarray, partners: Search) -> None:
+        self._improve(starts, partners)
+        self._review()
+
+    def settle(self, starts: np.ndarray) -> None:
+        """Give these their search."""
+        wanted = self._improve(starts, self._search)
+        found = self._search.measure(np.where(wanted, self._best.neighbors[:, :-PAD], -1))
+        self.layer.distances[starts], self.layer.indices[starts] = (array[0, starts] for array in found)
+        self._unsearched[starts] = False
+        self._review()
+
+    def _improve(self, starts: np.ndarray, partners: Search) -> np.ndarray:
+        wanted, bar = np.zeros(len(self._unsearched), bool), self._best.bar[:-PAD]
+        wanted[starts] = True
+        held = bar.copy()
+        np.minimum(bar, SETTLED, out=bar, where=~wanted)
+        partners.improve(self._best, wanted)
+        np.copyto(bar, held, where=~wanted)
+        return wanted
+
+    def _review(self) -> None:
+        layer, best, starts = self.layer, self._best, np.flatnonzero(self._unsearched)
+        searched = np.flatnonzero(np.isfinite(layer.distances))
+        threshold = _last_pick(searched, layer.discord_ranks(searched), self._k, self._window)
+        scores = np.where(best.neighbors[0, starts] < 0, np.inf, np.maximum(best.bar[starts], 0))
+        ranks = -self._search.to_distances(scores) * (1 if layer.annotation is None else layer.annotation[starts])
+        self.starts, self._ranks = starts[ranks <= threshold], ranks[ranks <= threshold]
 
 
-def _seed(search: Search, share: float) -> tuple[Best, np.ndarray]:
-    """Seeds, and how far each window is from its own; inf where it has none."""
-    best = search.join.own.unsearched()
-    seed(search.backend, search.join, best, search.partner(best), share)
-    return best, search.to_distances(np.where(best.neighbors[0] < 0, np.inf, np.maximum(best.bar, 0))[:-PAD])
-
-
-def _last_pick(ranks: np.ndarray, count: int, window: int) -> float:
-    """The rank of the last of so many greedy picks among the finite ranks; inf if there are fewer."""
-    starts = np.flatnonzero(np.isfinite(ranks))
-    picks = list(islice(Claims(len(ranks), window).take(starts, ranks[starts]), min(count, len(starts))))
+def _last_pick(starts: np.ndarray, ranks: np.ndarray, count: int, window: int) -> float:
+    """The rank of the last of so many greedy picks; inf if there are fewer."""
+    picks = spaced(starts, ranks, window, count)
     return float(ranks[picks[-1]]) if len(picks) == count else math.inf

@@ -41,17 +41,18 @@ class Layer:
     def around(self, start: int) -> tuple[np.ndarray, float]:
         """The distance from a window to each one, and its absolute tolerance."""
         channels = list(self.channels_of(start)) if self.channels_of else [0]
-        apart, tolerance = np.zeros(len(self.distances)), 0.0
+        profiles, sizes = [], []
         for channel in channels:
-            query = self.x[channel, start : start + self.window]
-            apart += distance_profile(query, self.x[channel], normalize=self.normalize, device=self.device) / len(
-                channels
-            )
-            apart[self.barred[channel]] = np.inf
+            x = self.x[channel]
+            query = x[start : start + self.window]
+            profiles.append(distance_profile(query, x, normalize=self.normalize, device=self.device))
+            profiles[-1][self.barred[channel]] = np.inf
             values = query - query[0]  # no sum or square below can overflow
-            size = math.sqrt(self.window) if self.normalize else math.hypot(*(values - (values / self.window).sum()))
-            tolerance += _TOLERANCE * size / len(channels)
-        return apart, tolerance
+            sizes.append(
+                math.sqrt(self.window) if self.normalize else math.hypot(*(values - (values / self.window).sum()))
+            )
+        apart = profiles[0] if len(channels) == 1 else (np.array(profiles) / len(channels)).sum(axis=0)
+        return apart, _TOLERANCE * max(sizes)
 
 
 class Findings:

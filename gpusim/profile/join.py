@@ -113,7 +113,9 @@ def part_of(best: Best, windows: slice | np.ndarray) -> Best:
         copy[..., :-PAD], copy[..., -PAD:] = some, fill
         return copy
 
-    return Best(cut(best.bars, np.nan), cut(best.neighbors, -1), cut(best.taken, -1), cut(best.places, 0))
+    bars = cut(best.bars, np.nan)
+    taken = cut(best.taken, -1) if len(best.taken) else np.empty((0, bars.shape[1]), np.int32)
+    return Best(bars, cut(best.neighbors, -1), taken, cut(best.places, 0))
 
 
 def is_searching(best: Best) -> np.ndarray:

@@ -34,11 +34,11 @@ class Area(NamedTuple):
         return ending_before(self.rows.start) - ending_before(self.rows.stop)
 
 
-def tile_shape(backend: Backend, pairs: int, window: int, smallest: int, largest: int) -> tuple[int, int]:
+def tile_shape(backend: Backend, pairs: int, rows: int, window: int, smallest: int, largest: int) -> tuple[int, int]:
     """Rows and diagonals of a tile of about so many pairs, but large enough to repay its set-up."""
     edge = max(math.isqrt(pairs), smallest, 2 * window)
-    edge = min(edge, backend.max_tile, largest)
-    return _round_up(edge, MAX_STRIDE), _round_up(edge, backend.strip)
+    height, width = (min(size, backend.max_tile, largest) for size in (edge, max(edge, pairs // rows)))
+    return _round_up(height, MAX_STRIDE), _round_up(width, backend.strip)
 
 
 def cut(whole: Area, height: int, width: int) -> Iterator[Area]:
@@ -75,6 +75,17 @@ def choose_stride(
     return best
 
 
+def is_worth_a_screen(backend: Backend, pairs: int, diagonals: range, window: int) -> bool:
+    """Whether refining every pair would take longer than setting up a screen."""
+    return pairs + len(diagonals) * (32 + window // 2) > backend.screen_setup
+
+
+def whole_runs(height: int, diagonals: range, columns: int) -> np.ndarray:
+    """Every diagonal of a tile, in scattered order so that bars fall early."""
+    starts = _scattered(np.arange(diagonals.start, diagonals.stop))
+    return np.stack([0 * starts, starts, np.minimum(columns - starts, height)], axis=1, dtype=np.int32)
+
+
 def scattered_runs(height: int, diagonals: range, columns: int) -> np.ndarray:
     """A few diagonals across a tile. Until windows have some bar, all their pairs would pass the screen."""
     runs = [
@@ -98,13 +109,16 @@ def waves(backend: Backend, diagonals: range, height: int, seeded: bool) -> Iter
 
     Bars fall fastest at first, and taking strips in order would lower them one diagonal at a time.
     """
-    strips = np.arange(diagonals.start, diagonals.stop, backend.strip)
-    strips = strips[np.argsort(np.arange(len(strips)) * 0.6180339887 % 1)]
+    strips = _scattered(np.arange(diagonals.start, diagonals.stop, backend.strip))
     most = max(backend.wave_cells // (height * backend.strip), 1)
     size = min(backend.first_wave if seeded else 1, most)
     while len(strips):
         yield np.sort(strips[:size])
         strips, size = strips[size:], min(2 * size, most)
+
+
+def _scattered(values: np.ndarray) -> np.ndarray:
+    return values[np.argsort(np.arange(len(values)) * 0.6180339887 % 1)]
 
 
 def _round_up(count: int, multiple: int) -> int:

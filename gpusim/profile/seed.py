@@ -16,14 +16,15 @@ from .series import Series, padded
 from .sweep import fetch, start_from, sweep
 
 _COARSE_WINDOW = 16
+_CLOSEST_SHARE = 0.1
 _LEAST_FACTOR = 4
 _FEWEST_WINDOWS = 8192
 _MOST_MATCHES = 2  # coarse ones for each window, when several neighbours are wanted
 _SHIFTS = 4  # diagonals tried on each side of a coarse match
 
 
-def seed(backend: Backend, join: Join, own_best: Best, other_best: Best, share: float = 1.0) -> None:
-    """Give neighbours to the windows that are searching, or to the share of them that look closest, where that pays."""
+def seed(backend: Backend, join: Join, own_best: Best, other_best: Best, closest_only: bool = False) -> None:
+    """Give neighbours to the windows that are searching, or quickly to those that look closest, where that pays."""
     factor = coarsening(backend, join)
     if not factor:
         return
@@ -32,8 +33,8 @@ def seed(backend: Backend, join: Join, own_best: Best, other_best: Best, share: 
     other = own if own_best is other_best else _coarse_best(coarse.other, other_best, factor)
     seed(backend, coarse, own, other)
     sweep(backend, coarse, own, other, "seeding")
-    if share < 1:
-        own.neighbors[:, own.bar > np.sort(own.bar)[int(share * len(coarse.own))]] = -1
+    if closest_only and (matched := own.neighbors[0] >= 0).any():
+        own.neighbors[:, own.bar > np.quantile(own.bar[matched], _CLOSEST_SHARE, method="lower")] = -1
     _plant(backend, join, own_best, own, factor)
     if own is not other:
         _plant(backend, join.swapped(), other_best, other, factor)
@@ -67,7 +68,7 @@ def _coarse_best(side: Side, best: Best, factor: int) -> Best:
     some = slice(0, len(side) * factor, factor)
     searching = is_searching(best)[: some.stop].reshape(-1, factor).any(axis=1)
     coarse = side.unsearched(np.where(searching, UNMATCHED, SETTLED), min(len(best.bars), _MOST_MATCHES))
-    return coarse._replace(taken=part_of(best, some).taken // factor) if len(best.taken) else coarse
+    return coarse._replace(taken=part_of(best, some).taken // factor)
 
 
 def _plant(backend: Backend, join: Join, best: Best, coarse: Best, factor: int) -> None:

@@ -1,6 +1,6 @@
 """Visit every pair of a join, tile by tile: screen in float32, refine what passes in float64."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from threading import Event
 
@@ -40,7 +40,13 @@ class Tile:
 
 
 def sweep(
-    backend: Backend, join: Join, own_best: Best, other_best: Best, label: str, tiles_each: int = plan.TILES_EACH
+    backend: Backend,
+    join: Join,
+    own_best: Best,
+    other_best: Best,
+    label: str,
+    tiles_each: int = plan.TILES_EACH,
+    after_tile: Callable[[], None] = lambda: None,
 ) -> None:
     """Offer every pair to both of its windows. In a self-join with no direction, the two `Best` must be one."""
     # The pairs below the main diagonal are those above it with the sides swapped.
@@ -53,7 +59,7 @@ def sweep(
     pairs, bytes_each = sum(whole.pairs for whole in wholes.values()), tile_bytes_each(own_best, other_best)
     largest = tiles.affordable(backend, join.held_bytes, bytes_each) // 3  # a tile spans three edges
     share = pairs // (tiles_each * tiles.count_workers(backend))
-    height, width = plan.tile_shape(backend, share, join.window, backend.min_tile, largest)
+    height, width = plan.tile_shape(backend, share, len(join.own), join.window, backend.min_tile, largest)
 
     def span(side: Side, best: Best, start: int, stop: int) -> Span:
         windows = side.windows.part(start, stop, join.window)
@@ -80,6 +86,7 @@ def sweep(
         for best, span, part in zip(ways[tile.swapped][1:], tile.spans, found, strict=False):
             if part:
                 keep_better(best, span.origin, part, join.window)
+        after_tile()
 
     windows = min(2 * height + width, len(join.own) + len(join.other)) + 8 * join.window
     job = tiles.Job(label, make_tiles(), pairs, search_tile, merge, join.held_bytes, bytes_each * windows)
@@ -88,18 +95,32 @@ def sweep(
 
 def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best | None]:
     """The neighbours of each span that is searching."""
-    spans, window, normalize = tile.spans, tile.window, tile.normalize
+    spans = tile.spans
     searching = [is_searching(span.best).any() for span in spans]
     if not any(searching):
         return []
+    bests = [start_from(backend, span.best) for span in spans]
+
+    def refine(runs: Array) -> None:
+        windows = spans[0].windows, spans[-1].windows
+        backend.refine(*windows, bests[0], bests[-1], runs, tile.window, tile.normalize, tile.zone)
+
+    if plan.is_worth_a_screen(backend, tile.pairs, tile.diagonals, tile.window):
+        _screen(backend, tile, bests, refine, stop)
+        if stop.is_set():
+            return []
+    else:
+        refine(backend.upload(plan.whole_runs(tile.height, tile.diagonals, spans[-1].count)))
+    found = zip(bests, spans, searching, strict=True)
+    return [fetch(backend, best, span.best) if wanted else None for best, span, wanted in found]
+
+
+def _screen(backend: Backend, tile: Tile, bests: list[Best], refine: Callable[[Array], None], stop: Event) -> None:
+    spans, window, normalize = tile.spans, tile.window, tile.normalize
     # Raw distances compare levels across the two sides, so those must share a frame.
     frames = [Frame.fit(span.samples if normalize else spans[0].samples) for span in spans]
     sides = [(spans[side].samples, spans[side].best.bar, frames[side]) for side in (0, -1)]
     stride = plan.choose_stride(backend, tile.pairs, sides, window, normalize)
-    bests = [start_from(backend, span.best) for span in spans]
-
-    def refine(runs: Array) -> None:
-        backend.refine(spans[0].windows, spans[-1].windows, bests[0], bests[-1], runs, window, normalize, tile.zone)
 
     seeded = not any(UNMATCHED in span.best.bar for span in spans)
     if not seeded:
@@ -120,7 +141,7 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best | None]:
         refined = 0
         for runs in backend.screen(bounds[0].cores, bounds[-1].cores, limits[0], limits[-1], grid, strips):
             if stop.is_set():
-                return []
+                return
             refine(runs)
             unseen_runs += len(runs)
             refined += int(runs[:, 2].sum()) if may_widen else 0
@@ -128,10 +149,6 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best | None]:
         if may_widen and plan.wants_float64(wave, share, stride):
             grid, bounds = prepare(np.dtype(np.float64))
             may_widen, unseen_runs = False, patience
-    return [
-        fetch(backend, best, span.best) if wanted else None
-        for best, span, wanted in zip(bests, spans, searching, strict=True)
-    ]
 
 
 def start_from(backend: Backend, best: Best) -> Best:

@@ -28,6 +28,7 @@ class CpuBackend:
     wave_cells: int = 2**28
     first_wave: int = 1
     refine_cost: float = 22.0 if has_wide_vectors() else 12.0  # wide vectors speed the screen most
+    screen_setup: int = 2**17
     screens_in_float64: bool = True
     longest_direct_query: int = 256
     multiplies_in_float32: bool = True

@@ -31,6 +31,7 @@ class CudaBackend:
     wave_cells: int = 2**36
     first_wave: int = 32
     refine_cost: float = 30.0
+    screen_setup: int = 0
     screens_in_float64: bool = False  # most cards run it at a 64th of float32
     longest_direct_query: int = 2048
     multiplies_in_float32: bool = False  # an environment variable lets cuBLAS round to 11 bits

@@ -1,6 +1,7 @@
 """The one-call functions skip most of the profile, and give the same findings."""
 
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -53,10 +54,22 @@ def test_discords_agree_with_the_oracle(device, force):
     assert gpusim.discords(x, 32, 2, device=device).start.tolist() == expected
 
 
-@pytest.mark.parametrize("threshold", [0.0, 2.0, np.inf])
-def test_no_threshold_changes_the_motifs(force, monkeypatch, threshold):
+@pytest.mark.parametrize("kind", ["gaps", "dropouts"])
+def test_poor_seeds_are_mended_from_a_sample(device, force, monkeypatch, kind):
+    force(device, tile=128)
+    for module, name in (few, "_ROOM"), (nearest, "_WORTH_A_SAMPLE"):
+        monkeypatch.setattr(module, name, 0)
+    x, sampled = signals.make(kind, 6000), Mock(side_effect=nearest.Search.sampled)
+    monkeypatch.setattr(nearest.Search, "sampled", lambda search: sampled(search))
+    table = gpusim.discords(x, 32, 1, device=device)
+    assert sampled.called
+    np.testing.assert_allclose(table.distance, gpusim.matrix_profile(x, 32, device="cpu").discords(1).distance, 1e-6)
+
+
+@pytest.mark.parametrize("windows", [0, 3, 10**6])
+def test_no_threshold_changes_the_motifs(force, monkeypatch, windows):
     force("cpu", tile=128)
-    monkeypatch.setattr(few, "_last_pick", lambda *_: threshold)
+    monkeypatch.setattr(few, "_WINDOWS_EACH", windows)
     x = signals.make("walk", 3000)
     assert gpusim.motifs(x, 64, 8, radius=0).equals(gpusim.matrix_profile(x, 64).motifs(8, radius=0))
 

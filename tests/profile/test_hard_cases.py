@@ -1,6 +1,7 @@
 """Inputs that break other tools."""
 
 import math
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -14,8 +15,11 @@ both_measures = pytest.mark.parametrize("normalize", [True, False])
 
 
 def checked(x, m, device, other=None, normalize=True):
-    profile = gpusim.matrix_profile(x, m, other, normalize=normalize, device=device)
-    oracle.check_profile(profile, x, m, other, normalize)
+    """With a screen, and also without one where the series is too short to get it."""
+    for setup in {0, choose_backend(device).screen_setup}:
+        with patch.object(choose_backend(device), "screen_setup", setup):
+            profile = gpusim.matrix_profile(x, m, other, normalize=normalize, device=device)
+        oracle.check_profile(profile, x, m, other, normalize)
     return profile
 
 

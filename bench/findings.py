@@ -186,6 +186,20 @@ def few():
                 yield race(name, n, m, ours, whole, lambda *tables: [one.distance for one in tables], "whole profile")
 
 
+def on_device(device):
+    """For the GPU script, which has no peer for these."""
+    x = series("random walk", 2**20)
+    calls = {
+        "k = 5": (len(x), partial(gpusim.matrix_profile, x, k=5)),
+        "motifs": (len(x), partial(gpusim.motifs, x)),
+        "discords": (len(x), partial(gpusim.discords, x)),
+        "4 channels": (2**17, partial(gpusim.multichannel_profile, _channels(x[: 2**17], 4))),
+    }
+    for name, (n, call) in calls.items():
+        (timed := partial(call, 256, device=device))()
+        yield timing.result_row(name, n, 256, {"gpusim": timing.median_seconds(timed, 0.5)})
+
+
 def main():
     if not recordings.FOLDER.is_dir():
         raise SystemExit("This script needs the public recordings; see docs/development.md")

@@ -18,9 +18,9 @@ import numpy as np
 import gpusim
 from gpusim.metrics.metric import count_cells
 from gpusim.runtime.devices import choose_backend, cuda_problem
-from tests import oracle, signals
+from tests import oracle, profile_oracle, signals
 
-from . import archives, elastic, pairs, timing, workloads
+from . import archives, elastic, findings, pairs, timing, workloads
 from .workloads import Workload
 
 SANITIZERS = "memcheck", "racecheck", "synccheck", "initcheck"
@@ -35,12 +35,18 @@ def exercise(device):
         for n, window in (700, 8), (9000, 128):
             profile = gpusim.matrix_profile(x[:n], window, normalize=normalize, device=device)
             oracle.check_profile(profile, x[:n], window, normalize=normalize, rows=[0, 400])
+        channels, options = x[:900].reshape(3, -1), {"normalize": normalize, "device": device}
+        truth = profile_oracle.channel_means(channels, 20, normalize).min(axis=2)
+        np.testing.assert_allclose(gpusim.multichannel_profile(channels, 20, **options).distances, truth, 1e-6)
+        profile = gpusim.matrix_profile(x[:300], 20, k=3, **options)
+        truth = profile_oracle.matrix(x[:300], 20, normalize=normalize)
+        profile_oracle.check_rows(profile.distances, profile.indices, truth, x, 20, normalize)
+        assert len(gpusim.snippets(x[:300], 20, **options)) == 3
         distances = gpusim.distance_profile(x[:40], x, normalize=normalize, device=device)
         oracle.check_distance_profile(distances, x[:40], x, normalize)
         series = signals.archive("levels", 700, 70)
         for band, epsilon in (20, None), (3, 0.5):
             metric = gpusim.DTW(band) if epsilon is None else gpusim.LCSS(epsilon, band)
-            options = {"normalize": normalize, "device": device}
             truth = oracle.elastic_matrix(series[:9], series, metric, normalize)
             np.testing.assert_allclose(gpusim.pairwise(series[:9], series, metric, **options), truth, atol=1e-9)
             oracle.check_neighbors(*gpusim.Index(series, **options).search(series[:9], 5, metric), truth)
@@ -132,6 +138,8 @@ def timings(device):
             if case.available:
                 rivals = peers if section == "headline" or "pyscamp" in peers else {}
                 print(_ROW + json.dumps([section, timing.compare(case, device, rivals)]), flush=True)
+    for row in findings.on_device(device):
+        print(_ROW + json.dumps(["findings", row]), flush=True)
     if find_spec("stumpy"):
         row = timing.compare_distance_profile(Workload("random walk", 256, 2**22), device)
         print(_ROW + json.dumps(["distance", row]), flush=True)

@@ -10,8 +10,8 @@ from .layout import Array
 _LARGEST = 2**63 - 1
 
 
-def subwindow_scores(
-    item: int, candidates: int, rows: int, columns: int, starts: Array, x: Array, offset: Array, half: Array,
+def to_scores(
+    item: int, candidates: int, rows: int, starts: Array, x: Array, offset: Array, half: Array,
     column_x: Array, column_offset: Array, column_half: Array, level_weight: float, cells: Array,
 ) -> None:  # fmt: skip
     """Turn the products of one column with one candidate into scores; raw ones are halved."""

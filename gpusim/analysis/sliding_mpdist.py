@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..kernels import elements, quantiles
-from ..kernels.backend import Backend
 from ..kernels.layout import Array
 from ..kernels.sliding import moments
 from ..profile.distance import to_distances
@@ -16,6 +15,7 @@ from ..profile.flats import FLAT_SCORE
 from ..profile.join import held_bytes
 from ..profile.series import count_in_windows, prepare
 from ..runtime import tiles
+from ..runtime.devices import choose_backend
 from .mpdist import quantile_rank
 
 _CELLS = 2**17  # pairs of subwindows at a time, so that they stay in cache
@@ -25,13 +25,14 @@ _FEWEST_BLOCKS = 8  # in a tile, which also reads one more
 class SlidingMpdist:
     """Subwindows are compared by a matrix product. In float64, centred ones lose less than the tolerance to it."""
 
-    def __init__(
-        self, backend: Backend, x: np.ndarray, window: int, subwindow: int, share: float, normalize: bool
-    ) -> None:
+    def __init__(self, device: str, x: np.ndarray, window: int, subwindow: int, share: float, normalize: bool) -> None:
         self.held_bytes = held_bytes(len(x), 0, 1)
         tiles.require_memory(self.held_bytes)
-        self.backend, self.window, self._subwindow, self._normalize = backend, window, subwindow, normalize
         self._rows = window - subwindow + 1  # subwindows in a window
+        # "auto" is the CPU: the steps have too few threads to fill a GPU.
+        in_tiles = 3 * min((_FEWEST_BLOCKS + 1) * self._rows + 2**13, len(x)) * 8 * (subwindow + 2 * self._rows)
+        backend = choose_backend(device, 0, len(x), in_tiles)
+        self.backend, self.window, self._subwindow, self._normalize = backend, window, subwindow, normalize
         self._rank = quantile_rank(share, 2 * window, 2 * self._rows)
         (series,) = prepare(subwindow, x)
         self.gaps, self._scale = count_in_windows(series.gaps, self._rows) > 0, series.scale
@@ -58,50 +59,24 @@ class SlidingMpdist:
     def distances(self, candidates: np.ndarray, part: range, stop: Event) -> np.ndarray:
         """Shaped (candidates, windows). Those of windows with gaps mean nothing."""
         backend, xp, rows = self.backend, self.backend.xp, self._rows
-        columns = len(part) + rows - 1
+        columns, level_weight = len(part) + rows - 1, 0.0 if self._normalize else self._subwindow / 2
         others = self._vectors(backend.upload(np.arange(part.start, part.start + columns)))
+        terms = [array[start:] for start in (0, part.start) for array in (self._samples, self._offset, self._half)]
         group = min(max(_CELLS * backend.tile_growth // (columns * rows), 1), len(candidates))
-        products, ahead, nearest = (
-            xp.empty(group * rows * columns),
-            xp.empty(group * rows * columns, np.int64),
-            xp.empty(group * columns, np.int64),
-        )
+        products, ahead = xp.empty(group * rows * columns), xp.empty(group * rows * columns, np.int64)
+        minima = products.view(np.int64), ahead, xp.empty(group * columns, np.int64)
         scores = xp.zeros((len(candidates), len(part)), np.int64)
-        own_terms = self._samples, self._offset, self._half
-        terms, level_weight = (
-            [array[part.start :] for array in own_terms],
-            0.0 if self._normalize else self._subwindow / 2,
-        )
 
         for first in range(0, len(candidates), group):
             if stop.is_set():
                 break
             some = candidates[first : first + group]
-            cells, blocks = products[: len(some) * rows * columns], len(some) * -(-columns // rows)
             own = self._vectors(backend.upload((some[:, None] + np.arange(rows)).ravel()))
-            xp.matmul(others, own.T, out=cells.reshape(columns, -1))
-            shape = len(some), rows, columns
-            backend.each(
-                quantiles.subwindow_scores,
-                len(some) * columns,
-                *shape,
-                backend.upload(some),
-                *own_terms,
-                *terms,
-                level_weight,
-                cells,
-            )
-            backend.each(quantiles.running_minima, blocks, *shape, cells.view(np.int64), ahead, nearest)
-            backend.each(
-                quantiles.select,
-                blocks,
-                *shape,
-                self._rank,
-                cells.view(np.int64),
-                ahead,
-                nearest,
-                scores[first:].reshape(-1),
-            )
+            xp.matmul(others, own.T, out=products[: len(own) * columns].reshape(columns, -1))
+            shape, starts, blocks = (len(some), rows, columns), backend.upload(some), len(some) * -(-columns // rows)
+            backend.each(quantiles.to_scores, len(some) * columns, *shape[:2], starts, *terms, level_weight, products)
+            backend.each(quantiles.running_minima, blocks, *shape, *minima)
+            backend.each(quantiles.select, blocks, *shape, self._rank, *minima, scores[first:].reshape(-1))
         found = backend.download(scores).view(np.float64)
         return to_distances(found if self._normalize else 2 * found, self._subwindow, self._normalize, self._scale)
 

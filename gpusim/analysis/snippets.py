@@ -10,7 +10,6 @@ from ..inputs import as_count, as_number, as_series
 from ..kernels.backend import Backend
 from ..profile.request import LEAST_WINDOW, as_window
 from ..runtime.blas import one_blas_thread
-from ..runtime.devices import choose_backend
 from ..runtime.settings import current
 from .mpdist import SHARE
 from .sliding_mpdist import SlidingMpdist
@@ -43,10 +42,7 @@ def snippets(
         raise InputError(f"subwindow must be at most the window of {window:,}, not {subwindow:,}")
     if 2 * window > len(x):
         raise InputError(f"x has {len(x):,} samples, fewer than two windows of {window:,}; use a shorter window")
-    # "auto" is the CPU: the steps have too few threads to fill a GPU.
-    measure = SlidingMpdist(
-        choose_backend(device, 0, len(x)), x, window, subwindow, as_number(share, "share", 0, 1), bool(normalize)
-    )
+    measure = SlidingMpdist(device, x, window, subwindow, as_number(share, "share", 0, 1), bool(normalize))
     with one_blas_thread():
         starts, means, owners = _pick(measure, k)
 

@@ -63,7 +63,7 @@ class Request:
         """Put the series on a device, to search for all windows of x or about so many. Those not allowed are gaps."""
         inputs, normalize = [self.x] if self.other is None else [self.x, self.other], self.normalize
         pairs = min(rows or math.inf, len(self.x) * len(inputs) / 2) * len(inputs[-1])
-        backend = choose_backend(self.device, pairs, sum(map(len, inputs)))
+        backend = choose_backend(self.device, pairs, sum(map(len, inputs)), k=self.k)
         sides, scale = load_sides(backend, inputs, self.window, normalize, normalize or not include_flat, [allowed])
         join = Join(sides[0], sides[-1], self.window, normalize, self.exclusion, self.direction, self.k)
         return Search(backend, join, scale, self.separate, admits_flats=normalize and include_flat)

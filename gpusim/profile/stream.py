@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _WIDEST_RESCALING = 2.0**64  # of the samples; after a greater change the bars might have underflowed
+_GONE = -2  # a neighbour that has left the history
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,7 @@ class _State:
     samples: np.ndarray
     scale: float
     best: Best  # flat windows take no part in it when normalising
-    shown: np.ndarray  # its neighbours once they do
-    found: Neighbors
+    found: Neighbors  # with them; unlike the profile, it is never handed out
     profile: MatrixProfile
 
 
@@ -115,44 +115,39 @@ class StreamingProfile:
         request = Request.of(samples, self.window, **self._options)
         search = request.open(include_flat=True, rows=self._waiting)
         join, best = search.join, search.join.own.unsearched(k=request.k)
-        dropped = self.start - old.start if old else 0
-        kept = 0 if old is None else _carry_over(old, dropped, search, best)
-
-        # Windows that are new, or whose neighbour has left, meet all others.
+        known = Neighbors(np.empty((request.k, request.count)), np.full((request.k, request.count), _GONE))
         wanted = np.ones(request.count, bool)
-        if old and kept:
-            wanted[:kept] = ((old.best.neighbors[:, dropped:-PAD] >= 0) & (best.neighbors[:, :kept] < 0)).any(axis=0)
-            lost = np.flatnonzero(wanted & ~join.own.absent)
+        if old and (kept := _carry_over(old, self.start - old.start, search, best, known)):
+            wanted[:kept] = (best.neighbors[:, :kept] == _GONE).any(axis=0)
+            lost = np.flatnonzero(wanted[:kept])
             best.bars[:, lost], best.neighbors[:, lost] = UNMATCHED, -1
         search.improve(best, wanted, best if request.direction == "both" else None)
 
-        with_flats = part_of(best, slice(-PAD)) if search.admits_flats and join.own.flat.any() else best
-        if with_flats is not best:
-            admit_flats(join, with_flats)
-        shown, same = with_flats.neighbors[:, :-PAD], np.zeros(request.count, bool)
-        if old and kept:
-            same[:kept] = (old.shown[:, dropped:] == np.where(shown[:, :kept] < 0, -1, shown[:, :kept] + dropped)).all(
-                axis=0
-            )
-        found = search.measure(np.where(same, -1, shown))
-        if old and kept:
-            np.copyto(found.distances[:, :kept], old.found.distances[:, dropped:], where=same[:kept])
-            np.copyto(
-                found.indices[:, :kept], np.maximum(old.found.indices[:, dropped:] - dropped, -1), where=same[:kept]
-            )
-        return _State(self.start, request.x, search.scale, best, shown, found, MatrixProfile.of(request, search, found))
+        shown = best
+        if search.admits_flats and join.own.flat.any():
+            admit_flats(join, shown := part_of(best, slice(-PAD)))
+        neighbors = shown.neighbors[::-1, :-PAD]
+        same = (neighbors == known.indices).all(axis=0)
+        found = search.measure(np.where(same, -1, neighbors))
+        for kept_array, fresh in zip(known, found, strict=True):
+            np.copyto(fresh, kept_array, where=same)
+            kept_array[:] = fresh
+        return _State(self.start, request.x, search.scale, best, known, MatrixProfile.of(request, search, found))
 
 
-def _carry_over(old: _State, dropped: int, search: Search, best: Best) -> int:
-    """Give the windows that are left their bars and neighbours. Returns how many those are."""
-    kept, growth = old.shown.shape[1] - dropped, 1.0 if search.join.normalize else search.scale / old.scale
+def _carry_over(old: _State, dropped: int, search: Search, best: Best, known: Neighbors) -> int:
+    """Copy what the windows that are left had found. Returns how many they are, or 0 if all must start afresh."""
+    kept, growth = old.found.indices.shape[1] - dropped, 1.0 if search.join.normalize else search.scale / old.scale
     if kept <= 0 or not 1 / _WIDEST_RESCALING < growth < _WIDEST_RESCALING:
         return 0
+
+    def moved(places: np.ndarray) -> np.ndarray:
+        return np.where(places < dropped, np.where(places < 0, -1, _GONE), places - dropped) if dropped else places
+
     bars = best.bars[:, :kept]
-    bars[:], best.neighbors[:, :kept] = (
-        old.best.bars[:, dropped:-PAD],
-        np.maximum(old.best.neighbors[:, dropped:-PAD] - dropped, -1),
-    )
+    bars[:], best.neighbors[:, :kept] = old.best.bars[:, dropped:-PAD], moved(old.best.neighbors[:, dropped:-PAD])
     if growth != 1:
         np.multiply(bars, growth**2, out=bars, where=abs(bars) < UNMATCHED)
+    known.distances[:, :kept] = old.found.distances[:, dropped:]
+    known.indices[:, :kept] = moved(old.found.indices[:, dropped:])
     return kept

@@ -13,6 +13,7 @@ GPU_WORTHY_PAIRS = 2**34
 
 # GPU memory for a join, per sample: the whole series, and the tiles in flight while it is short.
 _GPU_BYTES_PER_SAMPLE, _GPU_BYTES_PER_TILE_SAMPLE, _GPU_QUEUE_BYTES = 100, 200, 10**8
+_GPU_BYTES_PER_NEIGHBOR = 28
 
 INSTALL_HINT = (
     "in the gpusim checkout, run: pip install '.[cuda13]' "
@@ -20,15 +21,18 @@ INSTALL_HINT = (
 )
 
 
-def choose_backend(device: str, pairs: float = 0, samples: int = 0, held_bytes: int = 0) -> Backend:
-    """The back end for a job that compares this many pairs, and keeps so many samples or other bytes there."""
+def choose_backend(device: str, pairs: float = 0, samples: int = 0, held_bytes: int = 0, k: int = 1) -> Backend:
+    """The back end for a job that compares this many pairs, and keeps so many samples or other bytes there.
+
+    k: neighbours for each sample.
+    """
     number = gpu_number(device)
     if number is None:
         worthy = device == "auto" and pairs >= GPU_WORTHY_PAIRS
-        if worthy and not (cuda_problem(0) or _shortage(cuda_backend(0), samples, held_bytes)):
+        if worthy and not (cuda_problem(0) or _shortage(cuda_backend(0), samples, held_bytes, k)):
             return cuda_backend(0)
         return cpu_backend()
-    if problem := cuda_problem(number) or _shortage(cuda_backend(number), samples, held_bytes):
+    if problem := cuda_problem(number) or _shortage(cuda_backend(number), samples, held_bytes, k):
         raise DeviceError(f"device {device!r} cannot be used: {problem}")
     return cuda_backend(number)
 
@@ -51,9 +55,10 @@ def home_of(array: Any) -> Backend:
     return cpu_backend() if number is None else cuda_backend(number)
 
 
-def _shortage(backend: Backend, samples: int, held_bytes: int) -> str | None:
+def _shortage(backend: Backend, samples: int, held_bytes: int, k: int) -> str | None:
     in_tiles = backend.max_workers * min(samples, 3 * backend.max_tile)
-    needed = _GPU_BYTES_PER_SAMPLE * samples + _GPU_BYTES_PER_TILE_SAMPLE * in_tiles + _GPU_QUEUE_BYTES + held_bytes
+    tile_bytes = (_GPU_BYTES_PER_TILE_SAMPLE + _GPU_BYTES_PER_NEIGHBOR * (k - 1)) * in_tiles
+    needed = _GPU_BYTES_PER_SAMPLE * samples + tile_bytes + _GPU_QUEUE_BYTES + held_bytes
     free = backend.free_bytes()
     if needed <= free:
         return None

@@ -16,6 +16,7 @@ from . import archive, elastic
 from .sources import HELD, THREADS, WARPS, Variant
 
 _NO_KEY = 2**64 - 1
+_FEWEST_BLOCKS = 256  # that keep a card busy
 
 
 @dataclass
@@ -150,16 +151,19 @@ class CudaBackend:
     ) -> None:  # fmt: skip
         diagonals = self.upload((strips[:, None] + np.arange(0, self.strip, THREADS)).ravel().astype(np.int32))
         band, variant = max(4 * window, 1024), Variant("join_channels", normalize, channels=len(row_best.bars))
+        pieces = -(-rows.length // band) * len(diagonals)
+        step = max(self.refine_pairs // (band * THREADS * variant.channels), _FEWEST_BLOCKS)
         with self._offers(row_best, 1, normalize) as row_keys, self._offers(column_best, 1, normalize) as column_keys:
             row_terms, column_terms = (
                 (*side.windows, *side[1:], best.bars, keys, best.places, len(best.places))
                 for side, best, keys in ((rows, row_best, row_keys), (columns, column_best, column_keys))
             )
-            self.launch(
-                variant, -(-rows.length // band) * len(diagonals),
-                *row_terms, *column_terms, diagonals, len(diagonals), band, window, *ranking,
-                norm_error(window), sum_error(window),
-            )  # fmt: skip
+            for first in range(0, pieces, step):
+                self.launch(
+                    variant, min(step, pieces - first), *row_terms, *column_terms, diagonals, len(diagonals), first,
+                    band, window, *ranking, norm_error(window), sum_error(window),
+                )  # fmt: skip
+        self.xp.cuda.get_current_stream().synchronize()  # or the host would queue a whole tile before Ctrl-C
 
     @contextmanager
     def _offers(self, best: Best, kept: int, normalize: bool) -> Iterator[Array]:

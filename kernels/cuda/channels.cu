@@ -39,11 +39,11 @@ __device__ __forceinline__ void add_up(const double (&least)[CHANNELS], int fixe
        s##places, s##pitch, s##width}
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    join_channels(SIDE(row_), SIDE(column_), const int* __restrict__ diagonals, int diagonal_count, int band, int window,
-                  int fixed, double sign, double scale_error, double sum_error) {
+    join_channels(SIDE(row_), SIDE(column_), const int* __restrict__ diagonals, int diagonal_count, int first_piece,
+                  int band, int window, int fixed, double sign, double scale_error, double sum_error) {
   const Side rows = SIDE_OF(row_), columns = SIDE_OF(column_);
-  const int lane = threadIdx.x % WARP, first = blockIdx.x / diagonal_count * band;
-  const int diagonal = diagonals[blockIdx.x % diagonal_count] + threadIdx.x;
+  const int lane = threadIdx.x % WARP, piece = first_piece + blockIdx.x, first = piece / diagonal_count * band;
+  const int diagonal = diagonals[piece % diagonal_count] + threadIdx.x;
   const int stop = min(min(first + band, row_count), column_count - (diagonal - lane));  // the same for a whole warp
 
   double carried[CHANNELS], carried_error[CHANNELS], least[CHANNELS], totals[CHANNELS];
@@ -56,10 +56,16 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 #pragma unroll UNROLLED
     for (int c = 0; c < CHANNELS; c++) {
       const int i = row + c * rows.pitch, j = column + c * columns.pitch;
-      const double scale = NORMALIZE ? rows.inverse[i] * columns.inverse[j] : -1;
-      const double error = NORMALIZE ? fma(carried_error[c], scale, scale_error) : carried_error[c];
+#if NORMALIZE
+      const double scale = rows.inverse[i] * columns.inverse[j];
+      // With a flat window, the bases alone are the exact score.
+      const double error = rows.inverse[i] && columns.inverse[j] ? fma(carried_error[c], scale, scale_error) : 0;
+#else
+      const double scale = -1, error = carried_error[c];
+#endif
       least[c] = fmax(rows.base[i] + columns.base[j] - carried[c] * scale - error, 0.);
-      const bool sure = NORMALIZE ? error * error <= least[c] * (CHANNEL_GAP * CHANNEL_GAP) : error <= least[c] * CHANNEL_GAP;
+      const bool sure =
+          NORMALIZE ? error * error <= CHANNEL_GAP * CHANNEL_GAP * least[c] : error <= CHANNEL_GAP * least[c];
       in_doubt |= Key(!sure) << c;
     }
     add_up(least, fixed, sign, totals);
@@ -83,12 +89,13 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       }
       add_up(least, fixed, sign, totals);
     }
-    if (promising) {
+    if (__ballot_sync(ALL, promising)) {
 #pragma unroll UNROLLED
       for (int c = 0; c < CHANNELS; c++) {
         const double bar = fmax(totals[c] * CHANNEL_SHRINK - (NORMALIZE ? CHANNEL_GAP * (c + 1) : 0), 0.);
         const int i = row + c * rows.width, j = column + c * columns.width;
-        if (totals[c] < rows.bars[i]) atomicMin(&rows.keys[i], make_key(bar, columns.places[column]));
+        const Key offered = ~warp_max(totals[c] < rows.bars[i] ? ~make_key(bar, columns.places[column]) : ~NO_KEY);
+        if (lane == 0 && offered != NO_KEY) atomicMin(&rows.keys[i], offered);
         if (totals[c] < columns.bars[j]) atomicMin(&columns.keys[j], make_key(bar, rows.places[row]));
       }
     }

@@ -29,6 +29,7 @@ struct Offers {
     for (int row = 0; row < taken_rows; row++)
       if (abs(taken[1ll * row * width + i] - neighbor) < window) return;
     Key key = make_key(value, neighbor);
+    if (kept > 1 && key >= atomicMin(&keys[i], NO_KEY)) return;  // only reads: k keys are already as low
     for (int row = kept - 1; row > 0; row--) {
       const Key old = atomicMin(&keys[1ll * row * width + i], key);
       if (old == key || old == NO_KEY) return;

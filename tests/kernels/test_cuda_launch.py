@@ -86,3 +86,16 @@ def test_a_full_queue_is_retried(cuda_device, monkeypatch, limit, value):
     assert launches.count("screen_strips") > len(batches)
     oracle.check_profile(profile, x, 8)
     np.testing.assert_allclose(profile.distances, gpusim.matrix_profile(x, 8, device="cpu").distances, rtol=1e-6)
+
+
+def test_channels_are_joined_in_several_launches(cuda_device, monkeypatch):
+    monkeypatch.setattr(choose_backend(cuda_device), "refine_pairs", 1)
+    monkeypatch.setattr("gpusim.kernels.cuda.backend._FEWEST_BLOCKS", 4)
+    x = signals.archive("walks", 2, 1200)
+    found, expected = (gpusim.multichannel_profile(x, 9, device=device).distances for device in (cuda_device, "cpu"))
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+def test_many_neighbours_count_against_the_memory_of_a_gpu(emulated):
+    with gpusim.settings(memory="1000GB"), pytest.raises(gpusim.DeviceError, match="MB there"):
+        gpusim.matrix_profile(np.zeros(10**5), 8, k=2000, device=emulated)

@@ -12,12 +12,16 @@ import numpy as np
 
 from .errors import InputError
 from .inputs import as_number, as_radius, as_series, require_fit
+from .kernels.rounding import TOLERANCE
 from .profile.distance import distance_profile
 from .profile.request import as_window
 from .profile.series import count_in_windows, covered, moving_moments, prepare
 from .runtime.arrays import as_one
+from .runtime.tiles import require_memory
 
 __all__ = ["avoid", "clipping", "complexity", "motion", "prefer", "stop_pattern"]
+
+_BYTES_PER_SAMPLE = 80
 
 
 def motion(companion: Any, window: int, limit: float | None = None) -> np.ndarray:
@@ -48,6 +52,8 @@ def clipping(x: Any, window: int, low: float | None = None, high: float | None =
             clipped |= at_limit & (np.count_nonzero(at_limit) > 1)
         else:
             clipped |= values >= as_number(limit, name, -math.inf, math.inf) * (1 if name == "high" else -1)
+    if low is not None and high is not None and low >= high:
+        raise InputError(f"low must be below high, not {low} and {high}")
     counts = count_in_windows(clipped, window)
     return 1 - (counts - counts.min()) / max(counts.max(), 1)
 
@@ -81,24 +87,31 @@ def stop_pattern(
         raise InputError("pattern has a missing value, so nothing would match it; cut it out or fill it in")
     distances = distance_profile(pattern, x, normalize=normalize, device=device)
     size = math.sqrt(len(pattern)) if normalize else float(moving_moments(pattern, len(pattern))[1][0])
-    reach = size / 2 if radius is None else radius * (1 + 1e-6) + 1e-6 * size
+    reach = size / 2 if radius is None else radius * (1 + TOLERANCE) + TOLERANCE * size
     return (count_in_windows(covered(np.isfinite(distances) & (distances <= reach), len(pattern)), window) == 0) * 1.0
 
 
 def avoid(x: Any, window: int, ranges: Any) -> np.ndarray:
     """0 for each window that overlaps one of the ranges; otherwise 1. A range is (start, stop), like a slice of x."""
-    return (count_in_windows(_inside(x, window, ranges), window) == 0) * 1.0
+    annotation, pairs = _ranged(x, window, ranges, 1.0)
+    for start, stop in pairs:
+        annotation[max(start - window + 1, 0) : stop] = 0
+    return annotation
 
 
 def prefer(x: Any, window: int, ranges: Any, elsewhere: float = 0.5) -> np.ndarray:
-    """1 for each window that lies within the ranges, and `elsewhere` for the others. With 0, only they are searched."""
-    inside = count_in_windows(_inside(x, window, ranges), window) == window
-    return np.where(inside, 1.0, as_number(elsewhere, "elsewhere", 0, 1))
+    """1 for each window that lies within a range, or holds a shorter one whole; `elsewhere` for the others."""
+    annotation, pairs = _ranged(x, window, ranges, as_number(elsewhere, "elsewhere", 0, 1))
+    for start, stop in pairs:
+        first, last = sorted((start, stop - window))
+        annotation[max(first, 0) : last + 1] = 1
+    return annotation
 
 
 def _checked(values: Any, window: int, name: str) -> np.ndarray:
     series = as_series(values, name)
     require_fit(as_window(window), "window", series, name)
+    require_memory(_BYTES_PER_SAMPLE * len(series))
     return series
 
 
@@ -110,16 +123,16 @@ def _sliding_sums(values: np.ndarray, length: int) -> np.ndarray:
     return backwards[: len(values) - length + 1] + before[length : len(values) + 1]
 
 
-def _inside(x: Any, window: int, ranges: Any) -> np.ndarray:
-    """Whether each sample is in a range."""
-    inside = np.zeros(as_one(x, "x").shape[-1], bool)
-    require_fit(as_window(window), "window", inside, "x")
+def _ranged(x: Any, window: int, ranges: Any, value: float) -> tuple[np.ndarray, list[tuple[int, int]]]:
+    """The value for each window, and the checked ranges, which end within x."""
+    series, pairs = np.atleast_2d(as_one(x, "x"))[0], []
+    require_fit(as_window(window), "window", series, "x")
     ranges = list(ranges) if np.iterable(ranges) else [ranges]
     for pair in [ranges] if ranges and not np.iterable(ranges[0]) else ranges:
         ends = list(pair) if np.iterable(pair) else []
         if len(ends) != 2 or not all(isinstance(end, numbers.Integral) for end in ends) or not 0 <= ends[0] < ends[1]:
             raise InputError(f"a range must be (start, stop) in samples, with 0 <= start < stop, not {pair!r}")
-        if ends[0] >= len(inside):
-            raise InputError(f"the range {tuple(pair)} starts after the end of x, which has {len(inside):,} samples")
-        inside[ends[0] : ends[1]] = True
-    return inside
+        if ends[0] >= len(series):
+            raise InputError(f"a range starts at {ends[0]:,}, after the end of x, which has {len(series):,} samples")
+        pairs.append((int(ends[0]), min(int(ends[1]), len(series))))
+    return np.full(len(series) - window + 1, value), pairs

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import InputError
-from .inputs import as_count, as_numbers, as_series
+from .inputs import as_count, as_number, as_numbers, as_series
 from .kernels.layout import PAD
 from .profile.channels import multichannel_profile
 from .profile.claims import Claims
@@ -137,6 +137,7 @@ def match(
         if callable(max_distance)
         else max_distance
     )
+    reach = as_number(reach, "max_distance", -math.inf, math.inf)
     starts = np.flatnonzero((distances <= reach + atol) & np.isfinite(distances))
     ranks = distances[starts] if query_idx is None else np.where(starts == query_idx, -1, distances[starts])
     limit = None if max_matches is None or max_matches >= len(starts) else max(math.ceil(max_matches), 0)

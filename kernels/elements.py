@@ -184,7 +184,7 @@ def raw_scores(
 
 
 def channel_terms(i: int, norm: Array, df: Array, half: float, base: Array, inverse: Array, weight: Array) -> None:
-    """See `Channels`. `base` starts as 0 or inf, and gains `half` where a window is not flat."""
+    """See `Channels`. `base` starts as 0 or an infinity, and gains `half` where a window is not flat."""
     inverse[i] = 0.0
     if norm[i] > 0 and base[i] == 0:
         inverse[i], base[i] = 1 / norm[i], half

@@ -54,11 +54,14 @@ class Zone(NamedTuple):
 
 
 class Channels(NamedTuple):
-    """The same windows of several channels, which lie `pitch` apart in each array."""
+    """The same windows of several channels, which lie `pitch` apart in each array.
+
+    A base of inf puts a channel infinitely far from all others. One of -inf puts it at 0, even from those.
+    """
 
     windows: Windows
     inverse: Array  # of the norm; 0 for a window that is flat or takes no part
-    base: Array  # a score is the two bases less the correlation, or plus the squared distance; inf takes no part
+    base: Array  # a score is the two bases less the correlation, or plus the squared distance
     weight: Array  # a product of two of these bounds the rounding error of a step
     pitch: int
     length: int  # how many windows

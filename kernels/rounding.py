@@ -3,6 +3,7 @@
 import math
 
 UNIT64 = 2.0**-53
+TOLERANCE = 1e-6  # of a distance: relative, plus this much of the norm of a window
 
 # What the screen allows for each rounding, by the bytes in its numbers. In float64 that also has to
 # cover the errors of the statistics it starts from.

@@ -106,6 +106,7 @@ def test_ranges():
     assert np.flatnonzero(annotate.avoid(X, M, [(0, 5), (100, 9999)])).tolist() == list(range(5, 81))
     assert np.flatnonzero(annotate.prefer(X, M, (40, 70), elsewhere=0)).tolist() == list(range(40, 51))
     assert set(annotate.prefer(X, M, np.array([[40, 70]]))) == {0.5, 1}
+    assert np.flatnonzero(annotate.prefer(X, M, (40, 55), elsewhere=0)).tolist() == list(range(35, 41))
     assert annotate.avoid(X, M, []).all()
 
 
@@ -116,6 +117,8 @@ def test_ranges():
         (lambda: annotate.avoid(X, M, [(1.5, 3)]), "in samples"),
         (lambda: annotate.avoid(X, M, [(300, 400)]), "after the end"),
         (lambda: annotate.prefer(X, M, (0, 50), elsewhere=2), "from 0 to 1"),
+        (lambda: annotate.clipping(X, M, 5, 1), "below high"),
+        (lambda: gpusim.motifs(X, M, annotation=annotate.clipping), "only the window length"),
         (lambda: annotate.motion(X, M, -1), "limit must be"),
         (lambda: annotate.motion(X[:9], M), "longer than companion"),
         (lambda: annotate.stop_pattern(X, M, [1, np.nan, 3]), "missing value"),

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_series, require_fit
+from ..kernels.rounding import TOLERANCE
 from ..profile.join import Join, held_bytes, load_sides
 from ..profile.nearest import Search
 from ..profile.request import as_window
@@ -18,7 +19,7 @@ from ..runtime.tiles import require_memory
 if TYPE_CHECKING:
     import pandas as pd
 
-_TIE = 1 + 1e-6
+_TIE = 1 + TOLERANCE
 
 
 class _Candidates(NamedTuple):
@@ -27,6 +28,9 @@ class _Candidates(NamedTuple):
     starts: np.ndarray
     radii: np.ndarray
     totals: np.ndarray
+
+    def only(self, some: Any) -> "_Candidates":
+        return _Candidates(*(array[some] for array in self))
 
 
 def consensus_motif(
@@ -68,12 +72,12 @@ def consensus_motif(
 def _most_central(searches: list[list[Search]]) -> tuple[int, int]:
     """The recording and the start. Each recording has a search in each of the others."""
     starts = [np.flatnonzero(~own[0].join.own.absent) for own in searches]
-    first = _narrow(searches[0][:1], starts[0], math.inf)
-    likeliest = _narrow(searches[0], first.starts[[first.radii.argmin()]], math.inf)
+    everyone = [_Candidates(some, np.zeros(len(some)), np.zeros(len(some))) for some in starts]
+    first = _narrow(searches[0][:1], everyone[0], math.inf)
+    likeliest = _narrow(searches[0][1:], first.only([first.radii.argmin()]), math.inf)
     radius, survivors = likeliest.radii[0], [(0, likeliest)]
-    starts[0] = first.starts[first.radii <= radius * _TIE]
-    for own, own_starts in enumerate(starts):
-        survivors.append((own, left := _narrow(searches[own], own_starts, radius * _TIE)))
+    for own, left in enumerate([first, *everyone[1:]]):
+        survivors.append((own, left := _narrow(searches[own][own == 0 :], left, radius * _TIE)))
         radius = left.radii.min(initial=radius)
 
     ties = []
@@ -83,15 +87,13 @@ def _most_central(searches: list[list[Search]]) -> tuple[int, int]:
     return min(ties)[1:]
 
 
-def _narrow(searches: list[Search], starts: np.ndarray, radius: float) -> _Candidates:
+def _narrow(searches: list[Search], left: _Candidates, radius: float) -> _Candidates:
     """Those of the windows that have a match within the radius in every search."""
-    left = _Candidates(starts, np.zeros(len(starts)), np.zeros(len(starts)))
     for search in searches:
-        if len(left.starts):
+        if len((left := left.only(left.radii <= radius)).starts):
             distances = search.nearest(_only(search, left.starts), radius).distances[0, left.starts]
             left = _Candidates(left.starts, np.maximum(left.radii, distances), left.totals + distances)
-            left = _Candidates(*(array[distances <= radius] for array in left))
-    return left
+    return left.only(left.radii <= radius)
 
 
 def _only(search: Search, starts: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..kernels import elements, quantiles
 from ..kernels.layout import Array
+from ..kernels.rounding import TOLERANCE
 from ..kernels.sliding import moments
 from ..profile.distance import to_distances
 from ..profile.flats import FLAT_SCORE
@@ -35,12 +36,13 @@ class SlidingMpdist:
         self.backend, self.window, self._subwindow, self._normalize = backend, window, subwindow, normalize
         self._rank = quantile_rank(share, 2 * window, 2 * self._rows)
         (series,) = prepare(subwindow, x)
-        self.gaps, self._scale = count_in_windows(series.gaps, self._rows) > 0, series.scale
+        self.gaps = count_in_windows(series.gaps, self._rows) > 0
+        self.scale = 1.0 if normalize else series.scale  # of all distances here, so that their sums cannot overflow
         with backend.stream():
             self._samples = backend.upload(series.samples)
             self._offset, norm = moments(backend, self._samples[: len(x)], subwindow)
             norm = backend.download(norm)
-            self.tolerance = 1e-6 * (math.sqrt(subwindow) if normalize else float(np.median(norm)) / series.scale)
+            self.tolerance = TOLERANCE * (math.sqrt(subwindow) if normalize else float(np.median(norm)))
             gain = np.divide(1, norm, out=np.zeros(len(norm)), where=norm > 0) if normalize else np.ones(len(norm))
             self._gain, self._half = map(backend.upload, (gain, FLAT_SCORE * (norm > 0) if normalize else norm**2 / 2))
 
@@ -53,6 +55,7 @@ class SlidingMpdist:
             tiles.affordable(self.backend, held, 2 * bytes_each),
         )
         tile_bytes = bytes_each * (min(size, count) + 2 * rows) + 32 * _CELLS
+        tiles.require_memory(held + tile_bytes, "use a shorter window")
         job = tiles.Job("snippets", tiles.ranges(count, size), count, compute, merge, held, tile_bytes)
         tiles.run(job, self.backend, brief=count <= size)
 
@@ -78,7 +81,7 @@ class SlidingMpdist:
             backend.each(quantiles.running_minima, blocks, *shape, *minima)
             backend.each(quantiles.select, blocks, *shape, self._rank, *minima, scores[first:].reshape(-1))
         found = backend.download(scores).view(np.float64)
-        return to_distances(found if self._normalize else 2 * found, self._subwindow, self._normalize, self._scale)
+        return to_distances(found if self._normalize else 2 * found, self._subwindow, self._normalize, 1.0)
 
     def _vectors(self, starts: Array) -> Array:
         """A row for each subwindow, centred; of unit length when normalising."""

@@ -93,5 +93,5 @@ def _pick(measure: SlidingMpdist, k: int) -> tuple[list[int], list[float], np.nd
             break
         measure.run(with_pick, assign, len(candidates), kept_bytes)
         starts.append(int(candidates[pick]))
-        means.append(nearest.sum() / np.count_nonzero(~measure.gaps))
+        means.append(nearest.sum() / np.count_nonzero(~measure.gaps) / measure.scale)
     return starts, means, owners

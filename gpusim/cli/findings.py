@@ -18,6 +18,8 @@ _OCCURRENCES_SHOWN = 6
 
 def run(options: Namespace) -> None:
     columns = options.column or [None]
+    if len(set(columns)) < len(columns):
+        raise InputError("--column names the same column twice")
     channels = read_channels(options.file, columns + (options.motion or []))
     start, stop = options.rows or (0, None)
     if start >= channels.shape[1]:

@@ -1,5 +1,6 @@
 """Checking an annotation: a value from 0 to 1 for each window."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,20 @@ import numpy as np
 from ..errors import InputError
 from ..inputs import as_series
 
+EXAMPLE = "annotation=lambda window: gpusim.annotate.clipping(x, window)"
+
 
 def as_annotation(annotation: Any, count: int, window: int) -> np.ndarray | None:
     """From the values, or from a function that gives them for a window length."""
     if annotation is None:
         return None
-    values = as_series(annotation(window) if callable(annotation) else annotation, "annotation")
+    if callable(annotation):
+        try:
+            inspect.signature(annotation).bind(window)
+        except TypeError:
+            raise InputError(f"a function for annotation must take only the window length, as in {EXAMPLE}") from None
+        annotation = annotation(window)
+    values = as_series(annotation, "annotation")
     if len(values) != count:
         raise InputError(
             f"annotation has {len(values):,} values, but needs one for each window: {count:,} for "

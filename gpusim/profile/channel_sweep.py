@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels import elements
 from ..kernels.backend import Backend
-from ..kernels.layout import PAD, UNMATCHED, Best, Channels, Ranking
+from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best, Channels, Ranking
 from ..kernels.sliding import describe
 from ..runtime import tiles
 from . import plan
@@ -26,7 +26,7 @@ class Span:
 
     windows: range
     samples: np.ndarray  # (channels, time), with padding
-    absent: np.ndarray  # (channels, windows)
+    bases: np.ndarray  # (channels, windows)
     best: Best
 
 
@@ -40,33 +40,52 @@ class Tile:
     ranking: Ranking
 
 
-def sweep_channels(backend: Backend, joins: list[Join], ranking: Ranking) -> np.ndarray:
-    """The neighbours for each count of channels, from the self-join of each channel."""
+def sweep_channels(backend: Backend, joins: list[Join], ranking: Ranking, forgiving: bool) -> np.ndarray:
+    """The neighbours for each count of channels, from the self-join of each channel.
+
+    forgiving: a channel in which a window has a gap counts as 0 for that window, but as inf for its partners.
+    """
+    absent = np.array([join.own.absent for join in joins])
+    partial = absent.any(axis=0) & ~absent.all(axis=0) & forgiving
+    best, bases = joins[0].own.unsearched(k=len(joins)), np.where(absent, np.inf, 0)
+    best.bars[:, :-PAD] = np.where(partial | absent.all(axis=0), SETTLED, UNMATCHED)
+    _sweep(backend, joins, ranking, (bases, best), (bases, best))
+    if partial.any():  # their distances differ by direction, so they take a sweep to each side
+        best.bars[:, :-PAD] = np.where(partial, UNMATCHED, SETTLED)
+        offering = bases, best._replace(bars=np.minimum(best.bars, SETTLED))
+        _sweep(backend, joins, ranking, (-bases, best), offering)
+        _sweep(backend, joins, ranking, offering, (-bases, best))
+    return best.neighbors[:, :-PAD]
+
+
+def _sweep(
+    backend: Backend,
+    joins: list[Join],
+    ranking: Ranking,
+    rows: tuple[np.ndarray, Best],
+    columns: tuple[np.ndarray, Best],
+) -> None:
+    """Rows are the earlier window of each pair. Each side is the bases of `Channels`, and the neighbours."""
     join, count = joins[0], len(joins[0].own)
     window, held, bytes_each = join.window, len(joins) * join.held_bytes, len(joins) * _BYTES_PER_TILE_WINDOW
-    best = join.own.unsearched(k=len(joins))
-    best.bars[:, :-PAD] = UNMATCHED  # a gap in one channel leaves the others
     whole = plan.Area(range(count), range(join.exclusion + 1, count), range(count))
-    share, smallest = (
-        whole.pairs // (plan.TILES_EACH * tiles.count_workers(backend)),
-        backend.min_tile // _SMALLER_TILES,
-    )
-    height, width = plan.tile_shape(
-        backend, share, count, window, smallest, tiles.affordable(backend, held, bytes_each) // 3
-    )
+    share = whole.pairs // (plan.TILES_EACH * tiles.count_workers(backend))
+    smallest, largest = backend.min_tile // _SMALLER_TILES, tiles.affordable(backend, held, bytes_each) // 3
+    height, width = plan.tile_shape(backend, share, count, window, smallest, largest)
 
-    def span(windows: range) -> Span:
+    def span(windows: range, bases: np.ndarray, best: Best) -> Span:
         some = slice(windows.start, windows.stop)
         samples = np.array([one.own.samples[some.start : some.stop + window + PAD] for one in joins])
-        return Span(windows, samples, np.array([one.own.absent[some] for one in joins]), part_of(best, some))
+        return Span(windows, samples, bases[:, some], part_of(best, some))
 
     def make_tiles() -> Iterator[tuple[int, Tile]]:
         for area in plan.cut(whole, height, width):
-            diagonals = range(len(area.diagonals))
-            yield area.pairs, Tile(span(area.rows), span(area.columns), diagonals, window, join.normalize, ranking)
+            spans = span(area.rows, *rows), span(area.columns, *columns)
+            if any((one.best.bars > SETTLED).any() for one in spans):
+                yield area.pairs, Tile(*spans, range(len(area.diagonals)), window, join.normalize, ranking)
 
     def merge(tile: Tile, found: list[Best]) -> None:
-        for own, part in zip((tile.rows, tile.columns), found, strict=True):
+        for own, part, best in zip((tile.rows, tile.columns), found, (rows[1], columns[1]), strict=True):
             some = np.s_[:, own.windows.start : own.windows.stop]
             better = part.bars[:, :-PAD] < best.bars[some]
             np.copyto(best.bars[some], part.bars[:, :-PAD], where=better)
@@ -75,7 +94,6 @@ def sweep_channels(backend: Backend, joins: list[Join], ranking: Ranking) -> np.
     tile_bytes = bytes_each * (min(2 * height + width, 2 * count) + 2 * (window + PAD))
     job = tiles.Job("profile of channels", make_tiles(), whole.pairs, search_tile, merge, held, tile_bytes)
     tiles.run(job, backend, brief=count <= smallest)
-    return best.neighbors[:, :-PAD]
 
 
 def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
@@ -95,7 +113,7 @@ def _load(backend: Backend, span: Span, window: int, normalize: bool) -> Channel
     """With the channels end to end. The windows that straddle two of them take no part."""
     windows = describe(backend, backend.upload(span.samples.ravel()), window)
     base, count = np.full(span.samples.shape, np.inf), len(windows.norm)
-    base[:, : len(span.windows)][~span.absent] = 0
+    base[:, : len(span.windows)] = span.bases
     terms = backend.upload(base.ravel()), backend.xp.empty(count), backend.xp.empty(count)
     backend.each(elements.channel_terms, count, windows.norm, windows.df, FLAT_SCORE * normalize, *terms)
     return Channels(windows, terms[1], terms[0], terms[2], span.samples.shape[1], len(span.windows))

@@ -70,13 +70,16 @@ class ChannelRequest:
             raise InputError(f"channels must be at most {len(self.x)}, the number that x has, not {channels}")
         return [channels - 1]
 
-    def compute(self, include_flat: bool, allowed: np.ndarray | None = None) -> "_Result":
+    def compute(self, include_flat: bool, allowed: np.ndarray | None = None, forgiving: bool = False) -> "_Result":
+        """forgiving: judge a window by the channels in which it has no gap. That is for discords."""
         x, window, normalize, order = self.x, self.window, self.normalize, self.order
         backend = choose_backend(self.device, _CELL_COST * x.size * x.shape[1] / 2, x.size)
         sides, scale = load_sides(backend, list(x), window, normalize, not include_flat, [allowed] * len(x))
         searches = [Search(backend, Join(side, side, window, normalize, self.exclusion), scale) for side in sides]
         ranking = Ranking(len(self.include), -1.0 if self.farthest else 1.0)
-        indices = sweep_channels(backend, [searches[channel].join for channel in order], ranking).astype(np.int64)
+        indices = sweep_channels(backend, [searches[channel].join for channel in order], ranking, forgiving).astype(
+            np.int64
+        )
 
         barred, distances = np.array([side.absent for side in sides]), np.empty(indices.shape)
         step = max(_MEASURED_AT_ONCE // indices.size, 1)
@@ -85,9 +88,13 @@ class ChannelRequest:
             apart = np.array(
                 [searches[c].distances(np.where(barred[c] | barred[c][neighbors], -1, neighbors)) for c in order]
             )
+            if forgiving:
+                np.copyto(apart, 0, where=barred[order, None] & (neighbors >= 0))
             apart[ranking.fixed :] = ranking.sign * np.sort(ranking.sign * apart[ranking.fixed :], axis=0)
             for row, level in enumerate(range(first, first + len(neighbors))):
                 distances[level] = (apart[: level + 1, row] / (level + 1)).sum(axis=0)
+        if forgiving and barred.any():
+            distances[np.arange(len(x))[:, None] >= (~barred).sum(axis=0)] = np.inf
         return _Result(self, distances, indices, barred, any(side.flat.any() for side in sides), backend.name)
 
 
@@ -113,8 +120,9 @@ class _Result:
 
         def rank(channel: int) -> float:
             pair = (request.x[channel, first : first + request.window] for first in (start, neighbor))
-            barred = self.barred[channel, [start, neighbor]].any()
-            distance = math.inf if barred else distance_profile(*pair, normalize=request.normalize, device="cpu")[0]
+            if self.barred[channel, [start, neighbor]].any():
+                return math.inf
+            distance = distance_profile(*pair, normalize=request.normalize, device="cpu")[0]
             return -distance if request.farthest else distance
 
         ranked = request.include + sorted(request.order[len(request.include) :], key=rank)
@@ -147,7 +155,10 @@ class MultichannelProfile:
     def discords(
         self, k: int = 3, annotation: Any = None, *, channels: int | None = None, include_flat: bool = False
     ) -> "pd.DataFrame":
-        """Like `motifs`, by the channels in which a pair is farthest apart. That takes a profile with `farthest`."""
+        """Like `motifs`, by the channels in which a pair is farthest apart. That takes a profile with `farthest`.
+
+        A window with a gap in some channels is judged by the others.
+        """
         discords = Discords(as_count(k, "k", 1), self._result.request.x.shape[1], [self.window], channels is None)
         return discords.pick(self._layers(annotation, channels, include_flat, farthest=True)).table()
 
@@ -155,8 +166,9 @@ class MultichannelProfile:
         result, request = self._result, self._result.request
         levels, annotation = request.levels(channels), as_annotation(annotation, request.count, self.window)
         allowed = allowed_by(annotation)
-        if allowed is not None or farthest != request.farthest or (result.has_flats and not include_flat):
-            result = replace(request, farthest=farthest).compute(include_flat, allowed)
+        differs = (result.has_flats and not include_flat) or (farthest and result.barred.any())
+        if differs or allowed is not None or farthest != request.farthest:
+            result = replace(request, farthest=farthest).compute(include_flat, allowed, forgiving=farthest)
         return result.layers(levels, annotation)
 
 
@@ -199,7 +211,7 @@ def _numbers(include: Any, names: list[Any]) -> list[int]:
     numbers = []
     listed: Any = [] if include is None else [include] if np.isscalar(include) else include
     for channel in listed:
-        if channel not in names and channel not in range(len(names)):
+        if channel not in names and channel not in range(-len(names), len(names)):
             raise InputError(f"include names the channel {channel!r}, but those of x are {names}")
-        numbers.append(names.index(channel) if channel in names else int(channel))
+        numbers.append(names.index(channel) if channel in names else int(channel) % len(names))
     return list(dict.fromkeys(numbers))

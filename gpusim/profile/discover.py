@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..inputs import as_count, as_numbers, as_radius, as_series, require_fit
 from ..runtime.tiles import require_memory
 from . import few
-from .annotation import allowed_by, as_annotation
+from .annotation import EXAMPLE, allowed_by, as_annotation
 from .channels import ChannelRequest, as_channels
 from .findings import Discords, Layer, Motifs
 from .join import held_bytes
@@ -42,13 +42,13 @@ def motifs(
     )
     found = Motifs(k, task.samples, task.windows, task.scored, radius, None if other is None else len(task.other))
     if task.scored or task.several_channels:
-        return found.pick(task.layers(farthest=False)).table()
+        return found.pick(task.layers(discords=False)).table()
     request, search, weights = task.open(task.windows[0])
     # Other weights need the largest distance, and so the whole profile.
     if few.is_worthwhile(search) and (weights is None or np.isin(weights, (0, 1)).all()):
         few.pick_motifs(found, request, search)
     else:
-        found.pick([_whole_layer(request, search, weights)])
+        found.pick([_whole_layer(request, search, weights, discords=False)])
     return found.table()
 
 
@@ -70,11 +70,11 @@ def discords(
     task = _Task.of(x, window, annotation, other, channels, include_flat, **options)
     found = Discords(k, task.samples, task.windows, task.scored)
     if task.scored or task.several_channels:
-        return found.pick(task.layers(farthest=True)).table()
+        return found.pick(task.layers(discords=True)).table()
     request, search, weights = task.open(task.windows[0])
     if few.is_worthwhile(search):
         return found.pick([few.discord_layer(k, request, search, weights)]).table()
-    return found.pick([_whole_layer(request, search, weights)]).table()
+    return found.pick([_whole_layer(request, search, weights, discords=True)]).table()
 
 
 @dataclass(frozen=True)
@@ -111,10 +111,7 @@ class _Task:
             require_fit(windows[-1], "window", other, "other")
         ladder = window is None or np.iterable(window)
         if (window is None or len(windows) > 1) and not (annotation is None or callable(annotation)):
-            raise InputError(
-                "an array of annotations fits only one window length; pass the window, or a function of it such as "
-                "annotation=lambda window: gpusim.annotate.clipping(x, window)"
-            )
+            raise InputError(f"an array of annotations fits only one window length; pass the window, or {EXAMPLE}")
         if ladder:
             needed = values.size * _BYTES_PER_LAYER_SAMPLE * len(windows) + held_bytes(values.size, 0, 1)
             require_memory(needed, "pass fewer window lengths, or use gpusim.pan_profile")
@@ -127,16 +124,18 @@ class _Task:
         annotation = as_annotation(self.annotation, request.count, window)
         return request, request.open(self.include_flat, allowed_by(annotation)), annotation
 
-    def layers(self, farthest: bool) -> list[Layer]:
+    def layers(self, discords: bool) -> list[Layer]:
         if not self.several_channels:
-            return [_whole_layer(*self.open(window)) for window in self.windows]
+            return [_whole_layer(*self.open(window), discords) for window in self.windows]
         layers = []
         for window in self.windows:
-            request = ChannelRequest.of(self.x, window, farthest=farthest, **self.options)
+            request = ChannelRequest.of(self.x, window, farthest=discords, **self.options)
             levels, annotation = request.levels(self.channels), as_annotation(self.annotation, request.count, window)
-            layers += request.compute(self.include_flat, allowed_by(annotation)).layers(levels, annotation)
+            layers += request.compute(self.include_flat, allowed_by(annotation), forgiving=discords).layers(
+                levels, annotation
+            )
         return layers
 
 
-def _whole_layer(request: Request, search: Search, annotation: np.ndarray | None) -> Layer:
-    return request.layer(search.nearest(), -1, search.barred(search.join.own), annotation)
+def _whole_layer(request: Request, search: Search, annotation: np.ndarray | None, discords: bool) -> Layer:
+    return request.layer(search.nearest(), search.barred(search.join.own), annotation, discords)

@@ -26,7 +26,7 @@ def pick_motifs(motifs: Motifs, request: Request, search: Search) -> None:
     while len(motifs.rows) < motifs.k and left.any():
         best, threshold = _closest(search, left, count)
         found = search.measure(best.neighbors[:, :-PAD])
-        motifs.pick([request.layer(found, 0, barred, None)])
+        motifs.pick([request.layer(found, barred, None)])
         left &= motifs.free(request.window) & (found.indices[0] < 0) & (threshold < math.inf)
         count *= 16
 
@@ -76,8 +76,9 @@ class _Suspects:
 
     def __init__(self, k: int, request: Request, search: Search, annotation: np.ndarray | None) -> None:
         self._k, self._search, self._window = k, search, request.window
-        self._unsearched = ~search.barred(search.join.own)
-        self.layer = request.layer(Neighbors.none(request.count), 0, ~self._unsearched, annotation)
+        barred = search.barred(search.join.own)
+        self._unsearched = ~(barred | request.warming_up(barred))
+        self.layer = request.layer(Neighbors.none(request.count), barred, annotation, discords=True)
         self._best = search.join.own.unsearched()
         seed(search.backend, search.join, self._best, search.partner(self._best))
         self._review()

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..inputs import as_count, as_radius
 from ..kernels.backend import Backend
 from ..kernels.lists import Rows
+from ..kernels.rounding import TOLERANCE
 from ..metrics.cascade import Cascade
 from ..metrics.elastic import LCSS
 from ..metrics.euclidean import Euclidean
@@ -33,7 +34,6 @@ _BYTES_PER_MATCH = 64
 _SEED_SAMPLES = 16  # of a query, at least, in the coarse search for seeds
 _TILE_GROWTH = 4  # over a profile's tile, as most windows cost far less here
 _WORTH_A_THREAD = 2**27  # cells, of which bounds rule out most
-_TOLERANCE = 1e-6  # of a distance profile
 
 Offers = list[tuple[int, np.ndarray, np.ndarray]]  # a query, and the starts and distances of some windows
 Tile = tuple[range, np.ndarray]  # windows, and each query's bar
@@ -109,7 +109,7 @@ class _Search:
         if not isinstance(self.metric, Euclidean):
             yield from (matches.best() for matches in self._by_cascade(bar))
             return
-        for query, matches in enumerate(self._by_profiles(bar * (1 + _TOLERANCE) + _TOLERANCE * floor)):
+        for query, matches in enumerate(self._by_profiles(bar * (1 + TOLERANCE) + TOLERANCE * floor)):
             positions = np.sort(matches.best()[1])
             distances = self._measure(query, positions)
             order = np.argsort(distances, kind="stable")[: np.count_nonzero(distances < bar)]

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..kernels.rounding import TOLERANCE
 from .claims import Claims
 from .distance import distance_profile
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,14 @@ class Layer:
     def discord_ranks(self, starts: np.ndarray) -> np.ndarray:
         return -self.distances[starts] * (1 if self.annotation is None else self.annotation[starts])
 
+    def typical(self, starts: np.ndarray) -> tuple[float, float]:
+        """The median distance, and the median deviation from it, which for exact repeats is only the tolerance."""
+        median, deviation = _median_and_deviation(self.distances[starts])
+        samples = self.x[:, starts[:: len(starts) // 1000 + 1]]
+        known = [row[np.isfinite(row)] for row in samples if np.isfinite(row).any()]
+        unit = 1 if self.normalize else max(_median_and_deviation(row)[1] for row in known)
+        return median, max(deviation, TOLERANCE * math.sqrt(self.window) * unit) or 1.0
+
     def around(self, start: int) -> tuple[np.ndarray, float]:
         """The distance from a window to each one, and its absolute tolerance."""
         channels = list(self.channels_of(start)) if self.channels_of else [0]
@@ -52,7 +59,7 @@ class Layer:
                 math.sqrt(self.window) if self.normalize else math.hypot(*(values - (values / self.window).sum()))
             )
         apart = profiles[0] if len(channels) == 1 else (np.array(profiles) / len(channels)).sum(axis=0)
-        return apart, _TOLERANCE * max(sizes)
+        return apart, TOLERANCE * max(sizes)
 
 
 class Findings:
@@ -88,7 +95,7 @@ class Findings:
             starts = np.flatnonzero(np.isfinite(layer.distances))
             if len(starts):
                 ranks = ranks_of(layer, starts)
-                centre, spread = _typical(layer.distances[starts]) if self._scored else (0.0, 1.0)
+                centre, spread = layer.typical(starts) if self._scored else (0.0, 1.0)
                 for start in self._claims[layer.window].free(starts, ranks):
                     yield (float(ranks[starts.searchsorted(start)]) - sign * centre) / spread, number, start
 
@@ -132,7 +139,7 @@ class Motifs(Findings):
         _claim(self._other_claims, neighbor, layer.window)
         (apart, tolerance), distance = layer.around(start), float(layer.distances[start])
         # The tolerance keeps rounding from deciding, above all among exact copies, where the radius is 0.
-        reach = (2 * distance if self._radius is None else self._radius) * (1 + _TOLERANCE) + tolerance
+        reach = (2 * distance if self._radius is None else self._radius) * (1 + TOLERANCE) + tolerance
         occurrences = [start, neighbor] if self._other_claims is self._claims and distance <= reach else [start]
         near = np.flatnonzero(np.isfinite(apart) & (apart <= reach))
         for occurrence in self._claims[layer.window].free(near, apart[near]):
@@ -153,7 +160,6 @@ def _claim(claims: dict[int, Claims], start: int, length: int) -> None:
         one.claim(start, length)
 
 
-def _typical(distances: np.ndarray) -> tuple[float, float]:
-    """The median, and the median deviation from it. Exact repeats have none, so it is at least the tolerance."""
-    median = float(np.median(distances))
-    return median, max(float(np.median(abs(distances - median))), _TOLERANCE * float(distances.max())) or 1.0
+def _median_and_deviation(values: np.ndarray) -> tuple[float, float]:
+    median = float(np.median(values / 2))  # halves, so that no sum overflows
+    return 2 * median, 2 * float(np.median(abs(values / 2 - median)))

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 _LEAST_STRENGTH = 0.15
 _LEAST_GAIN = 0.07  # in strength, by which a longer period must beat a shorter one
+_NEAR = 1.4  # lags within this ratio belong to one peak, which noise may ripple
 _SHORTEST_CYCLE = 16  # a shorter period is taken several times over
-_RUNGS = 6
+_SHORTEST_SPAN = 64  # of a moving mean that takes out drift; less would bring out every faint hum
+_MOST_PERIODS, _RUNGS = 3, 6
 _BYTES_PER_SAMPLE = 120
 
 
@@ -31,8 +33,9 @@ class Suggestion(NamedTuple):
 def suggest_windows(x: Any) -> "pd.DataFrame":
     """A short ladder of window lengths for a recording of one or more channels: window, period, strength, evidence.
 
-    `strength` is how much less samples differ at a lag of `period` than at the shorter lags: 1 for an exact repeat,
-    and near 0 for noise. Each period, of which there are at most two, gives half of itself, itself and its double.
+    `strength` is how much less samples differ at a lag of `period` than at the shorter lags, once slower drift is
+    taken out: 1 for an exact repeat, and near 0 for noise.
+    Each period, of which there are at most three, gives half of itself, itself and its double.
     With no period (0), lengths double from the scale over which the recording is smooth.
     """
     import pandas as pd
@@ -45,14 +48,14 @@ def suggest(channels: np.ndarray) -> list[Suggestion]:
     if samples < 4 * LEAST_WINDOW:
         raise InputError(f"x has {samples} samples, too few to choose a window from; pass the window")
     require_memory(_BYTES_PER_SAMPLE * samples)
-    differences = reduce(np.add, (_differences(values.astype(float), samples // 4 + 2) for values in channels))
+    differences = reduce(np.add, (_differences(values.astype(float), samples // 2 + 1) for values in channels))
     rungs: dict[int, Suggestion] = {}
     for period, strength in _periods(differences, samples):
         cycles = -(-_SHORTEST_CYCLE // period)
         for times in cycles, cycles / 2, 2 * cycles:
             window, share = round(times * period), {0.5: "half of ", 1: ""}.get(times, f"{times:g} times ")
-            if window <= samples // 4:
-                rungs.setdefault(window, Suggestion(window, period, strength, f"{share}a period of {period:,}"))
+            if window <= samples // 4 and not any(_are_near(window, other, 1.2) for other in rungs):
+                rungs[window] = Suggestion(window, period, strength, f"{share}a period of {period:,}")
     return sorted(rungs.values()) or _doublings(differences, samples)
 
 
@@ -75,24 +78,46 @@ def _differences(values: np.ndarray, lags: int) -> np.ndarray:
 
 
 def _periods(differences: np.ndarray, samples: int) -> list[tuple[int, float]]:
-    """Lags at which samples differ far less than at shorter ones. Unlike a correlation, that ignores slow drift."""
-    lags = np.arange(1, len(differences) + 1)
-    shorter = np.cumsum(differences) / lags
-    strengths = 1 - np.divide(differences, shorter, out=np.ones(len(lags)), where=shorter > 1e-9)
+    """The shortest clear one and the strongest others, each with its strength."""
+    spans = sorted({min(_SHORTEST_SPAN << power, samples // 4) for power in range(samples.bit_length())})
+    found = [
+        peak for span in spans for peak in _peaks(differences, span, samples) if span == spans[0] or 2 * peak[0] >= span
+    ]
+    periods: list[tuple[int, float]] = []
+    for lag, strength in sorted(found, key=lambda peak: -peak[1]):
+        if not any(_are_near(lag, other, _NEAR) for other, _ in periods):
+            periods.append((lag, strength))
+    clear = [period for period in periods if period[1] >= 0.4 * periods[0][1]]
+    return sorted(clear, key=lambda period: period != min(clear))[:_MOST_PERIODS]
+
+
+def _are_near(one: int, another: int, ratio: float) -> bool:
+    return max(one, another) <= ratio * min(one, another)
+
+
+def _peaks(differences: np.ndarray, span: int, samples: int) -> list[tuple[int, float]]:
+    """Lags up to the span at which samples differ far less than at shorter lags and than unrelated samples do."""
+    (curve, unrelated), lags = _without_drift(differences, span), np.arange(1, span + 2)
+    usual = np.minimum(np.cumsum(curve) / lags, unrelated)
+    strengths = 1 - np.divide(curve, usual, out=np.ones(len(lags)), where=usual > 1e-9 * differences[span] + 1e-12)
     # Chance makes peaks too, and higher ones where there are few cycles or few samples.
-    needed = np.maximum(np.maximum(1.2 * np.sqrt(lags / samples), 4 / math.sqrt(samples)), _LEAST_STRENGTH)
+    needed = np.maximum(np.maximum(1.6 * np.sqrt(lags / samples), 4 / math.sqrt(samples)), _LEAST_STRENGTH)
+    # A multiple of a period is none itself, unless it is clearly stronger.
+    needed = np.maximum(needed, np.maximum.accumulate(strengths)[(lags / _NEAR).astype(int) - (lags > 1)] + _LEAST_GAIN)
     rising = np.diff(strengths) > 0
     peaks = 1 + np.flatnonzero(rising[:-1] & ~rising[1:] & (strengths > needed)[1:-1])
+    return [(int(lags[peak]), min(float(strengths[peak]), 1.0)) for peak in peaks]
 
-    periods: list[tuple[int, float]] = []
-    while len(peaks) and len(periods) < 2:
-        # The shortest clear period, and then the shortest that is about as strong as any.
-        first = peaks[strengths[peaks] >= (0.95 if periods else 0.4) * strengths[peaks].max()][0]
-        near = peaks[(peaks >= first) & (peaks < 1.4 * first + 1)]  # noise ripples the slope up to a peak
-        peak = near[strengths[near].argmax()]
-        periods.append((int(lags[peak]), float(strengths[peak])))
-        peaks = peaks[(peaks > near[-1]) & (strengths[peaks] > strengths[peak] + _LEAST_GAIN)]
-    return periods
+
+def _without_drift(differences: np.ndarray, span: int) -> tuple[np.ndarray, float]:
+    """For the series less its moving mean: the differences to a lag of span + 1, and that of unrelated samples."""
+    half = span // 2
+    curve = differences[: span + 1 + 2 * half]
+    curve = np.concatenate([curve[2 * half - 1 :: -1], [0], curve])
+    for _ in range(2):  # the filter acts on both samples of a pair
+        sums = np.concatenate([[0], np.cumsum(curve)])
+        curve = curve[half:-half] - (sums[2 * half + 1 :] - sums[: -2 * half - 1]) / (2 * half + 1)
+    return curve[1:] - curve[0], -curve[0]
 
 
 def _doublings(differences: np.ndarray, samples: int) -> list[Suggestion]:

@@ -1,6 +1,6 @@
 """The matrix profile of one channel."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from .findings import Discords, Layer, Motifs
 from .nearest import Neighbors, Search
 from .regimes import Regimes, check_regimes, regimes_of
 from .request import Request
+from .series import count_in_windows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,35 +51,45 @@ class MatrixProfile:
         request = self._request
         others = None if request.other is None else len(request.other)
         motifs = Motifs(as_count(k, "k", 1), len(request.x), [self.window], False, as_radius(radius), others)
-        return motifs.pick([self._layer(annotation, include_flat, 0)]).table()
+        return motifs.pick([self._layer(annotation, include_flat)]).table()
 
-    def discords(self, k: int = 3, annotation: Any = None, *, include_flat: bool = False) -> "pd.DataFrame":
+    def discords(
+        self, k: int = 3, annotation: Any = None, *, neighbors: int | None = None, include_flat: bool = False
+    ) -> "pd.DataFrame":
         """Up to k windows farthest from their neighbour, a window apart: start, neighbor, distance, window.
 
-        In a profile of several neighbours, that is the last of them. Windows rank by distance * annotation.
-        Otherwise the arguments are those of `motifs`.
+        Windows rank by distance * annotation. With a direction, those that have under ten window lengths, and under a
+        quarter of x, on that side are left out. The other arguments are those of `motifs`.
+
+        neighbors: judge a window by the last of so many separate neighbours, which may take another search. By
+            default, by the last of this profile's.
         """
-        discords = Discords(as_count(k, "k", 1), len(self._request.x), [self.window])
-        return discords.pick([self._layer(annotation, include_flat, -1)]).table()
+        profile, request = self, self._request
+        discords = Discords(as_count(k, "k", 1), len(request.x), [self.window])
+        if neighbors is not None and (
+            as_count(neighbors, "neighbors", 1) != request.k or not (request.separate or neighbors == 1)
+        ):
+            profile = _computed(replace(request, k=neighbors, separate=True))
+        return discords.pick([profile._layer(annotation, include_flat, discords=True)]).table()
 
     def regimes(self, k: int = 2, *, margin: int | None = None) -> Regimes:
         """See `gpusim.regimes`."""
         if self._request.other is not None or self._request.direction != "both":
             raise InputError("regimes need a profile of one series, with neighbours in both directions")
         k, margin = check_regimes(k, margin, self.window)
-        return regimes_of(self._layer(None, False, 0).indices, k, margin)
+        layer = self._layer(None, include_flat=False)
+        return regimes_of(layer.indices, layer.barred[0] & (self._found().indices[0] >= 0), k, margin)
 
-    def _layer(self, annotation: Any, include_flat: bool, rank: int) -> Layer:
+    def _layer(self, annotation: Any, include_flat: bool, discords: bool = False) -> Layer:
         request = self._request
         annotation = as_annotation(annotation, request.count, self.window)
-        allowed, keeps_flats = allowed_by(annotation), include_flat or not self._has_flats
-        if allowed is not None:
+        if (allowed := allowed_by(annotation)) is not None:
             found, barred = self._among(allowed, include_flat)
-        elif keeps_flats:
-            found, barred = self._found(), np.zeros(request.count, bool)
+        elif include_flat or not self._has_flats:
+            found, barred = self._found(), count_in_windows(~np.isfinite(request.x), self.window) > 0
         else:
             found, barred = self._without_flats
-        return request.layer(found, rank, barred, annotation)
+        return request.layer(found, barred, annotation, discords)
 
     def _found(self) -> Neighbors:
         return Neighbors(*(array.reshape(len(array), -1).T for array in (self.distances, self.indices)))
@@ -114,5 +125,9 @@ def matrix_profile(
         x, window, other, k=k, normalize=normalize, exclusion=exclusion, direction=direction, separate=separate,
         device=device,
     )  # fmt: skip
+    return _computed(request)
+
+
+def _computed(request: Request) -> MatrixProfile:
     search = request.open(include_flat=True)
     return MatrixProfile.of(request, search, search.nearest())

@@ -96,6 +96,7 @@ class Search:
         `after_tile` may lower bars.
         """
         backend, join = self.backend, self.join
+        wanted = None if wanted is None else wanted & ~join.own.absent
         if wanted is not None and (own := self._gathered(wanted)):
             self._improve_gathered(own, best, partner or join.other.unsearched(SETTLED))
         elif wanted is None or wanted.any():
@@ -141,7 +142,7 @@ class Search:
 
     def _gathered(self, wanted: np.ndarray) -> Side | None:
         """The wanted windows as a short series, if they are few enough for that to pay."""
-        join, wanted = self.join, wanted & ~self.join.own.absent
+        join = self.join
         picks = np.flatnonzero(covered(wanted, join.window))
         if not 0 < len(picks) - join.window + 1 < _GATHER_BELOW * len(join.own) / (1 + join.is_self):
             return None

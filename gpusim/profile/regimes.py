@@ -20,28 +20,30 @@ class Regimes(NamedTuple):
 def regimes(
     x: Any, window: int, k: int = 2, *, margin: int | None = None, normalize: bool = True, device: str = "auto"
 ) -> Regimes:
-    """Cut x into k regimes. Take about one cycle as the window. Flat windows count as gaps.
+    """Cut x into k regimes. Take about one cycle as the window. A flat stretch is a regime of its own.
 
     margin: the least distance of a boundary from another and from the ends. The default is 5 windows.
     """
     request = Request.of(x, window, normalize=normalize, device=device)
     k, margin = check_regimes(k, margin, request.window)
-    return regimes_of(request.open(include_flat=False).nearest().indices[0], k, margin)
+    search = request.open(include_flat=False)
+    return regimes_of(search.nearest().indices[0], search.join.own.flat, k, margin)
 
 
 def check_regimes(k: Any, margin: Any, window: int) -> tuple[int, int]:
     return as_count(k, "k", 1), _MARGIN * window if margin is None else as_count(margin, "margin", 1)
 
 
-def regimes_of(indices: np.ndarray, k: int, margin: int) -> Regimes:
+def regimes_of(indices: np.ndarray, flat: np.ndarray, k: int, margin: int) -> Regimes:
+    """Flat windows have no neighbour here. They tie with all others, so their arcs could run anywhere."""
     count, starts = len(indices), np.flatnonzero(indices >= 0)
     ends = np.sort([starts, indices[starts]], axis=0)
     crossing = np.cumsum(np.bincount(ends[0], minlength=count) - np.bincount(ends[1], minlength=count))
-    before = np.cumsum(indices >= 0, dtype=float)  # so that gaps, which have no arcs, do not look like boundaries
-    expected = 2 * before * (len(starts) - before) / max(len(starts), 1)
+    before = np.cumsum((indices >= 0) | flat, dtype=float)  # without gaps, so that those do not look like boundaries
+    expected = 2 * before * (before[-1] - before) / max(before[-1], 1)
     curve = np.minimum(np.divide(crossing, expected, out=np.ones(count), where=expected > 0), 1)
-    curve[(before <= margin) | (before > len(starts) - margin)] = 1
+    curve[(before <= margin) | (before > before[-1] - margin)] = 1
 
-    dips = np.flatnonzero(curve < 1)
+    dips = np.flatnonzero((curve < 1) & ~(np.roll(flat, 1) & np.roll(flat, -1)))
     boundaries = islice(Claims(count, margin).take(dips, curve[dips]), min(k - 1, count))
     return Regimes(np.sort(np.fromiter(boundaries, np.int64)), curve)

@@ -15,6 +15,7 @@ from .join import OPPOSITE, Join, held_bytes, load_sides
 from .nearest import Neighbors, Search
 
 LEAST_WINDOW = 3
+_WARM_UP = 10  # window lengths
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,21 @@ class Request:
         join = Join(sides[0], sides[-1], self.window, normalize, self.exclusion, self.direction, self.k)
         return Search(backend, join, scale, self.separate, admits_flats=normalize and include_flat)
 
-    def layer(self, found: Neighbors, rank: int, barred: np.ndarray, annotation: np.ndarray | None) -> Layer:
-        """For findings by the neighbour of this rank."""
-        distances, indices = found.distances[rank], found.indices[rank]
+    def warming_up(self, barred: np.ndarray) -> np.ndarray:
+        """The windows with so few others in their direction that they would pass for discords."""
+        if self.direction == "both":
+            return np.zeros(self.count, bool)
+        step = 1 if self.direction == "left" else -1
+        seen = np.cumsum(~barred[::step])
+        return (seen <= min(_WARM_UP * self.window, seen[-1] // 4))[::step]
+
+    def layer(
+        self, found: Neighbors, barred: np.ndarray, annotation: np.ndarray | None, discords: bool = False
+    ) -> Layer:
+        """For motifs by the nearest neighbour, or for discords by the farthest."""
+        distances, indices = (array[-1 if discords else 0] for array in found)
+        if discords:
+            distances = np.where(self.warming_up(barred), np.inf, distances)
         return Layer(
             self.x[None], self.window, self.normalize, self.device, barred[None], distances, indices, annotation
         )

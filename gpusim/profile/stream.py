@@ -11,8 +11,9 @@ from ..errors import InputError
 from ..inputs import as_count, as_series
 from ..kernels.layout import PAD, UNMATCHED, Best
 from ..runtime.devices import gpu_number
+from ..runtime.tiles import require_memory
 from .flats import admit_flats
-from .join import part_of
+from .join import held_bytes, part_of
 from .matrix import MatrixProfile
 from .nearest import Neighbors, Search
 from .request import Request, as_exclusion, as_window
@@ -40,8 +41,8 @@ class StreamingProfile:
     """The profile of all samples so far, or of the last `history` of them, exactly as `matrix_profile` would give it.
 
     Positions count from the first sample ever appended. Appending only stores samples; the profile is brought up to
-    date when it is next read, so read it once for each block. The other arguments are those of `matrix_profile`,
-    but `direction` cannot be "right".
+    date when it is next read, so read it once for each block. The keywords mean what they do in
+    `matrix_profile`, but `direction` cannot be "right".
     """
 
     def __init__(
@@ -112,6 +113,7 @@ class StreamingProfile:
 
     def _advance(self, old: _State | None) -> _State:
         samples = np.concatenate([old.samples, *self._blocks] if old else self._blocks)[self.start - self.stop :]
+        require_memory(2 * held_bytes(len(samples), 0, self._options["k"]), "keep a shorter history")  # old and new
         request = Request.of(samples, self.window, **self._options)
         search = request.open(include_flat=True, rows=self._waiting)
         join, best = search.join, search.join.own.unsearched(k=request.k)

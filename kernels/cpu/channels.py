@@ -3,6 +3,7 @@
 A sum is opened, or opened afresh, only when a pair looks promising and the sum's error could matter.
 """
 
+import math
 from typing import NamedTuple
 
 from ..layout import SETTLED, Array, Best, Channels, Ranking
@@ -89,6 +90,7 @@ def _reopen(
     for place in range(0, len(scratch.least), LANES):
         least, error = load(scratch.least, place, LANES), load(scratch.error, place, LANES)
         left = lanes & ~bits(error * error <= least * CHANNEL_GAP**2 if normalize else error <= least * CHANNEL_GAP)
+        left &= bits(absolute(load(columns.base, j, LANES) + at(rows.base, i)) < math.inf)
         while left:
             lane = lowest_bit(left)
             left &= left - 1
@@ -117,9 +119,9 @@ def _offer(totals: Array, row_best: Best, column_best: Best, i: int, j: int, nor
                 column_best.neighbors, place, where(total < held, row_place, load(column_best.neighbors, place, LANES))
             )
         if bits(total < row_best.bars[level, i]):
-            lowest = -largest(0.0 - bar)
-            row_best.bars[level, i] = lowest
-            row_best.neighbors[level, i] = lane_of(column_places, lowest_bit(bits(bar <= lowest)))
+            # By total: bars tie near 0, where a lane that was not promising may hold only a loose bound.
+            lane = lowest_bit(bits(total <= -largest(0.0 - total)))
+            row_best.bars[level, i], row_best.neighbors[level, i] = lane_of(bar, lane), lane_of(column_places, lane)
 
 
 @kernel

@@ -63,10 +63,11 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 #else
       const double scale = -1, error = carried_error[c];
 #endif
-      least[c] = fmax(rows.base[i] + columns.base[j] - carried[c] * scale - error, 0.);
+      const double bases = rows.base[i] + columns.base[j];
+      least[c] = fmax(bases - carried[c] * scale - error, 0.);
       const bool sure =
           NORMALIZE ? error * error <= CHANNEL_GAP * CHANNEL_GAP * least[c] : error <= CHANNEL_GAP * least[c];
-      in_doubt |= Key(!sure) << c;
+      in_doubt |= Key(!sure && isfinite(bases)) << c;
     }
     add_up(least, fixed, sign, totals);
     bool promising = false;

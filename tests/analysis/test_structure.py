@@ -27,6 +27,12 @@ def test_regimes(device, filling):
     np.testing.assert_array_equal(gpusim.matrix_profile(x, 20, device=device).regimes(3).curve, found.curve)
 
 
+def test_a_flat_stretch_is_a_regime():
+    on, off = three_regimes()[:400], np.zeros(400)
+    np.testing.assert_allclose(gpusim.regimes(np.r_[on, off], 20).boundaries, [400], atol=20)
+    np.testing.assert_allclose(gpusim.regimes(np.r_[off, on, off], 20, 3).boundaries, [400, 800], atol=20)
+
+
 def test_the_curve_counts_arcs():
     x = signals.make("walk", 300)
     neighbors, starts = profile_oracle.matrix(x, 10).argmin(axis=1), np.arange(291)
@@ -145,6 +151,12 @@ def test_snippets(device, kind, subwindow, share, normalize):
             own[whole.searchsorted(starts)], picks.min(axis=0)[whole.searchsorted(starts)], 1e-6, 1e-5
         )
     assert table.fraction.sum() == pytest.approx(1)
+
+
+def test_raw_snippets_near_the_largest_float():
+    x = signals.make("walk", 200)
+    small, large = (gpusim.snippets(x * scale, 16, normalize=False) for scale in (1, 1e306))
+    np.testing.assert_allclose(large[["start", "distance"]], small[["start", "distance"]] * [1, 1e306])
 
 
 def test_snippets_of_three_regimes_under_any_budget():

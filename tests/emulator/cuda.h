@@ -133,4 +133,4 @@ inline double __dmul_rn(double x, double y) {
   volatile double product = x * y;  // never fused
   return product;
 }
-using std::abs, std::fabs, std::fma, std::max, std::min;
+using std::abs, std::fabs, std::fma, std::isfinite, std::max, std::min;

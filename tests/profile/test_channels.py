@@ -44,6 +44,21 @@ def test_long_diagonals_after_a_spike(device, normalize):
     check(x, 16, device, normalize, farthest=normalize)
 
 
+def test_a_loose_bound_does_not_win_a_tie_at_zero(device):
+    random = np.random.default_rng(9)
+    x = [np.resize(random.standard_normal(5), 300) + 6e-7 * random.standard_normal(300)]
+    x.append(np.resize(random.standard_normal(15), 300))
+    x[1][random.integers(300, size=4)] = 1e12
+    check(np.array(x), 4, device)
+
+
+def test_the_error_of_opening_a_sum_counts(real_device):
+    t = np.arange(4216)
+    x = 100.0 * (t % 40) + 0.6215 * (-1.0) ** (t // 40) + 1.4213 / 80 * t
+    x[0] = 2.0**27 + 1000
+    check(x[None], 4096, real_device, normalize=False, exclusion=0)
+
+
 def test_channels_that_only_repeat(device):
     t = np.arange(300)
     check(np.array([t, np.sin(t * np.pi / 10), 0 * t, signals.make("walk", 300)]), 25, device)
@@ -84,13 +99,27 @@ def test_findings_follow_annotations_and_leave_out_flats(device):
     profile = gpusim.multichannel_profile(x, 50, device=device)
     top = profile.motifs(1, allowed, channels=1).iloc[0]
     assert top.distance == pytest.approx(profile_oracle.channel_means(x, 50, **options)[0].min())
-    nearest = profile_oracle.channel_means(x, 50, farthest=True, **options)[1].min(axis=1)
-    assert profile.discords(2, allowed, channels=2).start.tolist() == profile_oracle.discords(nearest, 50, 2)
+    assert allowed[profile.discords(9, allowed)[["start", "neighbor"]]].all()
+
+
+@both_measures
+def test_a_window_with_gaps_is_judged_by_its_other_channels(device, force, normalize):
+    force(device, tile=1024)
+    x = np.array([signals.make(kind, 330, 4) for kind in ("gaps", "dropouts", "walk")] + [np.zeros(330)])
+    each = np.array([profile_oracle.matrix(channel, 12, normalize=normalize, include_flat=False) for channel in x])
+    missing = np.isinf(each).all(axis=2, keepdims=True)
+    ranked = np.sort(np.where(missing, 0, each), axis=0)[::-1]
+    for channels in 1, 3:
+        nearest = np.where((~missing).sum(axis=0) < channels, np.inf, ranked[:channels].mean(axis=0)).min(axis=1)
+        table = gpusim.discords(x, 12, 30, channels=channels, normalize=normalize, device=device)
+        np.testing.assert_allclose(table.distance, nearest[profile_oracle.discords(nearest, 12, 30)])
+        assert not any(missing[row.channels, row.start].any() for row in table.itertuples())
 
 
 def test_a_discord_in_one_channel_with_no_window_given():
     x = np.sin(np.arange(2000) * np.pi / 20 + np.arange(3)[:, None]) + 0.05 * signals.archive("noise", 3, 2000)
     x[1, 1200:1220] *= -1
+    x[2, 1100:1300] = np.nan
     top = gpusim.discords(x).iloc[0]
     assert top.channels == [1] and top.start < 1220 and top.start + top.window > 1200
 

@@ -21,7 +21,8 @@ def cycles(period, n=6000):
         lambda x: x * 1e-200,
         lambda x: x * 1e300,
         lambda x: x + 1e12,
-        lambda x: x + np.arange(len(x)) / 300,
+        lambda x: x + np.arange(len(x)) / 20,
+        lambda x: x + signals.make("walk", len(x), seed=3) / 30,
         lambda x: np.where(np.arange(len(x)) % 997 == 0, 1e9, x),
         lambda x: np.where(np.arange(len(x)) % 2000 < 300, np.nan, x),
         lambda x: [x, signals.make("noise", len(x)) * 1e6],
@@ -34,8 +35,18 @@ def test_a_period_is_found_in_spite_of(spoil):
     assert ladder.evidence[0] == "half of a period of 70"
 
 
+def test_breathing_does_not_hide_a_heartbeat(data):
+    x = data.ecg(100)[:40_000] + 20 * np.sin(np.arange(40_000) * 2 * np.pi / 1440)
+    assert abs(gpusim.suggest_windows(x).period[0] - 290) < 10
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_rounding_noise_has_no_score(normalize):
+    assert gpusim.discords(np.sin(np.arange(4000) * np.pi / 50), normalize=normalize).score.max() < 1
+
+
 def test_two_periods_and_a_short_one():
-    assert set(gpusim.suggest_windows(cycles(24) + np.repeat(np.arange(250) % 7 == 0, 24)).period) == {24, 168}
+    assert set(gpusim.suggest_windows(cycles(24) + np.repeat(np.arange(250) % 7 == 0, 24)).period) >= {24, 168}
     assert gpusim.suggest_windows(cycles(7)).window.tolist() == [10, 21, 42]
 
 

@@ -69,7 +69,19 @@ def test_a_repeated_anomaly_cannot_hide(device, include_flat):
     np.testing.assert_allclose(sorted(table.start), [210, 630], atol=15)
     profile = gpusim.matrix_profile(x, 30, k=2, separate=True, normalize=False, device=device)
     assert table.equals(profile.discords(2))
+    assert table.equals(gpusim.matrix_profile(x, 30, normalize=False, device=device).discords(2, neighbors=2))
     assert table.distance[0] == profile.distances[:, 1].max()
+
+
+@pytest.mark.parametrize("direction", ["left", "right"])
+def test_an_end_with_nothing_to_compare_is_no_discord(force, direction):
+    force("cpu", tile=128)
+    x = np.sin(np.arange(3000) * np.pi / 20) + 0.05 * signals.make("noise", 3000)
+    x[1500:1530] += np.hanning(30)
+    x[:500] = x[-500:] = np.nan
+    table = gpusim.discords(x, 40, direction=direction)
+    assert abs(table.start[0] - 1500) < 40
+    assert table.equals(gpusim.matrix_profile(x, 40, direction=direction).discords())
 
 
 def test_findings_from_several_neighbours_leave_out_flats():

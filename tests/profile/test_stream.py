@@ -50,6 +50,17 @@ def test_a_long_stream_matches_the_batch_profile(real_device, history, direction
         np.testing.assert_allclose(stream.distances, expected.distances, rtol=1e-6)
 
 
+@pytest.mark.parametrize("block", [[1.0], [np.nan], [0.0] * 40])
+def test_an_update_does_not_search_old_windows(monkeypatch, block):
+    stream, rows = gpusim.StreamingProfile(16), []
+    stream.append(np.r_[signals.make("walk", 3000), np.zeros(20)])
+    stream.snapshot()
+    monkeypatch.setattr(nearest, "sweep", lambda backend, join, *others: rows.append(len(join.own)))
+    stream.append(block)
+    stream.snapshot()
+    assert rows == [1] * (block[0] == 1)
+
+
 def test_findings_count_from_the_first_sample():
     x, stream = signals.make("walk", 900), gpusim.StreamingProfile(30, history=500)
     for sample in x:

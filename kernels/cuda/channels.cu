@@ -38,7 +38,7 @@ __device__ __forceinline__ void add_up(const double (&least)[CHANNELS], int fixe
   Side{{s##samples, s##offset, s##norm, s##df, s##dg}, s##inverse, s##base, s##weight, s##bars, s##keys, \
        s##places, s##pitch, s##width}
 
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
     join_channels(SIDE(row_), SIDE(column_), const int* __restrict__ diagonals, int diagonal_count, int first_piece,
                   int band, int window, int fixed, double sign, double scale_error, double sum_error) {
   const Side rows = SIDE_OF(row_), columns = SIDE_OF(column_);

@@ -47,6 +47,14 @@ def test_discords_are_those_of_the_whole_profile(device, force, kind, normalize)
         np.testing.assert_allclose(table.distance, expected.distance, rtol=1e-6, atol=1e-5 * normalize)
 
 
+@both_measures
+def test_exact_repeats_are_findings_at_zero(device, force, normalize):
+    force(device, tile=128)
+    x, options = np.tile(signals.make("noise", 50), 12), {"normalize": normalize, "device": device}
+    assert gpusim.discords(x, 32, **options).distance.tolist() == [0, 0, 0]
+    assert gpusim.motifs(x, 32, 1, **options).distance.tolist() == [0]
+
+
 def test_discords_agree_with_the_oracle(device, force):
     force(device, tile=128)
     x = signals.make("dropouts", 1100)

@@ -81,21 +81,35 @@ class ChannelRequest:
             np.int64
         )
 
-        barred, distances = np.array([side.absent for side in sides]), np.empty(indices.shape)
-        step = max(_MEASURED_AT_ONCE // indices.size, 1)
-        for first in range(0, len(x), step):
-            neighbors = indices[first : first + step]
-            apart = np.array(
-                [searches[c].distances(np.where(barred[c] | barred[c][neighbors], -1, neighbors)) for c in order]
-            )
-            if forgiving:
-                np.copyto(apart, 0, where=barred[order, None] & (neighbors >= 0))
-            apart[ranking.fixed :] = ranking.sign * np.sort(ranking.sign * apart[ranking.fixed :], axis=0)
-            for row, level in enumerate(range(first, first + len(neighbors))):
-                distances[level] = (apart[: level + 1, row] / (level + 1)).sum(axis=0)
-        if forgiving and barred.any():
-            distances[np.arange(len(x))[:, None] >= (~barred).sum(axis=0)] = np.inf
+        barred = np.array([side.absent for side in sides])
+        distances = _measure([searches[channel] for channel in order], barred[order], indices, ranking, forgiving)
         return _Result(self, distances, indices, barred, any(side.flat.any() for side in sides), backend.name)
+
+
+def _measure(
+    searches: list[Search], barred: np.ndarray, indices: np.ndarray, ranking: Ranking, forgiving: bool
+) -> np.ndarray:
+    """The profile's distances, from those of each channel to each row's neighbours."""
+    distances, ranked = np.empty(indices.shape), np.empty(indices.shape)
+    fresh = np.diff(indices, axis=0, prepend=-2) != 0  # rows often share a neighbour
+    step = max(_MEASURED_AT_ONCE // indices.size, 1)
+    for first in range(0, len(indices), step):
+        neighbors = np.where(fresh[first : first + step], indices[first : first + step], -1)
+        apart = np.array(
+            [
+                one.distances(np.where(out | out[neighbors], -1, neighbors))
+                for one, out in zip(searches, barred, strict=True)
+            ]
+        )
+        if forgiving:
+            np.copyto(apart, 0, where=barred[:, None] & (neighbors >= 0))
+        apart[ranking.fixed :] = ranking.sign * np.sort(ranking.sign * apart[ranking.fixed :], axis=0)
+        for level in range(first, first + len(neighbors)):
+            np.copyto(ranked, apart[:, level - first], where=fresh[level])
+            distances[level] = (ranked[: level + 1] / (level + 1)).sum(axis=0)
+    if forgiving:
+        distances[np.arange(len(indices))[:, None] >= (~barred).sum(axis=0)] = np.inf
+    return distances
 
 
 @dataclass(frozen=True)

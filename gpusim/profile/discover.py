@@ -44,8 +44,7 @@ def motifs(
     if task.scored or task.several_channels:
         return found.pick(task.layers(discords=False)).table()
     request, search, weights = task.open(task.windows[0])
-    # Other weights need the largest distance, and so the whole profile.
-    if few.is_worthwhile(search) and (weights is None or np.isin(weights, (0, 1)).all()):
+    if few.is_worthwhile_for_motifs(search, weights):
         few.pick_motifs(found, request, search)
     else:
         found.pick([_whole_layer(request, search, weights, discords=False)])

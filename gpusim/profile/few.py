@@ -19,6 +19,12 @@ def is_worthwhile(search: Search) -> bool:
     return search.join.k == 1 and not search.admits_flats and coarsening(search.backend, search.join) > 0
 
 
+def is_worthwhile_for_motifs(search: Search, annotation: np.ndarray | None) -> bool:
+    """An annotation between 0 and 1 needs the largest distance, and so the whole profile."""
+    long_enough = len(search.join.own) >= min(3 * search.backend.min_tile, 2**15)
+    return long_enough and is_worthwhile(search) and (annotation is None or bool(np.isin(annotation, (0, 1)).all()))
+
+
 def pick_motifs(motifs: Motifs, request: Request, search: Search) -> None:
     """Only pairs under a threshold are looked for. While they give too few, it rises for the windows still free."""
     barred = search.barred(search.join.own)

@@ -16,7 +16,7 @@ def offer(best: Best, i: int, bar: Vector, neighbor: Vector, better: Vector, win
     width = len(best.places)
     for row in range(len(best.taken)):
         better = better & outside(neighbor, load(best.taken, i + row * width, LANES), window - 1, window - 1)
-    for row in range(len(best.neighbors)):
+    for row in range(len(best.neighbors) if len(best.neighbors) > 1 else 0):  # a lone one may replace itself
         better = better & outside(neighbor, load(best.neighbors, i + row * width, LANES), 0, 0)
 
     held, held_neighbor = load(best.bars, i, LANES), load(best.neighbors, i, LANES)

@@ -1,4 +1,4 @@
-"""Time what is built on profiles beside STUMPY, on the CPU. All sections take about 15 minutes."""
+"""Time what is built on profiles beside STUMPY, on the CPU. All sections take about 6 minutes."""
 
 import warnings
 from functools import partial

@@ -28,13 +28,13 @@ def is_worthwhile_for_motifs(search: Search, annotation: np.ndarray | None) -> b
 def pick_motifs(motifs: Motifs, request: Request, search: Search) -> None:
     """Only pairs under a threshold are looked for. While they give too few, it rises for the windows still free."""
     barred = search.barred(search.join.own)
-    left, count = ~barred, 2 + _WINDOWS_EACH * (motifs.k - 1)
+    left, caution = ~barred, 1
     while len(motifs.rows) < motifs.k and left.any():
-        best, threshold = _closest(search, left, count)
+        best, threshold = _closest(search, left, caution * (2 + _WINDOWS_EACH * (motifs.k - len(motifs.rows) - 1)))
         found = search.measure(best.neighbors[:, :-PAD])
         motifs.pick([request.layer(found, barred, None)])
         left &= motifs.free(request.window) & (found.indices[0] < 0) & (threshold < math.inf)
-        count *= 16
+        caution *= 16
 
 
 def _closest(search: Search, wanted: np.ndarray, count: int) -> tuple[Best, float]:

@@ -24,11 +24,11 @@ _SHIFTS = 4  # diagonals tried on each side of a coarse match
 
 
 def seed(backend: Backend, join: Join, own_best: Best, other_best: Best, closest_only: bool = False) -> None:
-    """Give neighbours to the windows that are searching, or quickly to those that look closest, where that pays."""
+    """Give neighbours to the windows that are searching, or quickly to a few that look closest, where that pays."""
     factor = coarsening(backend, join)
     if not factor:
         return
-    coarse = _coarsen(backend, join, factor)
+    coarse = _coarsen(backend, join, factor, 2 * backend.min_tile if closest_only else None)
     own = _coarse_best(coarse.own, own_best, factor)
     other = own if own_best is other_best else _coarse_best(coarse.other, other_best, factor)
     seed(backend, coarse, own, other)
@@ -48,11 +48,12 @@ def coarsening(backend: Backend, join: Join) -> int:
     return factor if join.window >= 8 * factor and shortest >= fewest else 0
 
 
-def _coarsen(backend: Backend, join: Join, factor: int) -> Join:
+def _coarsen(backend: Backend, join: Join, factor: int, most: int | None) -> Join:
+    """Of all windows, or of only so many coarse ones from the start."""
     window = join.window // factor
 
     def shrink(side: Side) -> Side:
-        count = len(side) // factor
+        count = min(len(side) // factor, most or len(side))
         means = side.samples[: (count + window - 1) * factor].reshape(-1, factor).mean(axis=1)
         series = Series(padded(means), side.absent[: count * factor : factor], 1.0)
         return Side.load(backend, series, window, skip_flat=join.normalize)
@@ -89,12 +90,12 @@ def _plant(backend: Backend, join: Join, best: Best, coarse: Best, factor: int) 
     def merge(tile: tuple[range, Best], found: Best) -> None:
         keep_better(best, tile[0].start, found, join.window)
 
-    bytes_each = tile_bytes_each(best)
+    count, bytes_each = min((len(coarse.places) - PAD + 1) * factor, len(join.own)), tile_bytes_each(best)
     size = min(backend.max_tile // 4, tiles.affordable(backend, join.held_bytes, bytes_each))
     size = max(size // factor, 1) * factor
-    parts = ((n, (rows, part_of(best, slice(rows.start, rows.stop)))) for n, rows in tiles.ranges(len(join.own), size))
-    job = tiles.Job("seeding", parts, len(join.own), compute, merge, join.held_bytes, bytes_each * size)
-    tiles.run(job, backend, brief=len(join.own) <= size)
+    parts = ((n, (rows, part_of(best, slice(rows.start, rows.stop)))) for n, rows in tiles.ranges(count, size))
+    job = tiles.Job("seeding", parts, count, compute, merge, join.held_bytes, bytes_each * size)
+    tiles.run(job, backend, brief=count <= size)
 
 
 def _runs_around(join: Join, rows: range, coarse_neighbors: np.ndarray, factor: int) -> np.ndarray:

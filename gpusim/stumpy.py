@@ -14,10 +14,10 @@ import numpy as np
 from .errors import InputError
 from .inputs import as_count, as_number, as_numbers, as_series
 from .kernels.layout import PAD
+from .profile.best import keep_better
 from .profile.channels import multichannel_profile
 from .profile.claims import Claims
 from .profile.distance import distance_profile
-from .profile.join import keep_better
 from .profile.request import Request, as_exclusion
 from .profile.series import moving_moments
 from .runtime.arrays import as_one

@@ -12,8 +12,9 @@ from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best, Channels, Ranking
 from ..kernels.sliding import describe
 from ..runtime import tiles
 from . import plan
+from .best import part_of
 from .flats import FLAT_SCORE
-from .join import Join, part_of
+from .join import Join
 from .sweep import fetch, start_from
 
 _BYTES_PER_TILE_WINDOW = 120  # in each channel

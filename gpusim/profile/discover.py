@@ -11,7 +11,7 @@ from ..inputs import as_count, as_numbers, as_radius, as_series, require_fit
 from ..runtime.tiles import require_memory
 from . import few
 from .annotation import EXAMPLE, allowed_by, as_annotation
-from .channels import ChannelRequest, as_channels
+from .channel_search import ChannelRequest, as_channels
 from .findings import Discords, Layer, Motifs
 from .join import held_bytes
 from .lengths import suggest

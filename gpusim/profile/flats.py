@@ -7,7 +7,8 @@ The sweep leaves them out, as they have no direction to screen by; this rule put
 import numpy as np
 
 from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best
-from .join import Join, keep_better, part_of, put_back
+from .best import keep_better, part_of, put_back
+from .join import Join
 
 FLAT_SCORE = 0.5
 

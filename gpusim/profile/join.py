@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..kernels.backend import Backend
-from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best, Windows, Zone
+from ..kernels.layout import PAD, UNMATCHED, Best, Windows, Zone
 from ..kernels.sliding import describe
 from .series import Series, padded, prepare
 
@@ -102,34 +102,3 @@ def held_bytes(own_samples: int, other_samples: int, k: int) -> int:
 
 def tile_bytes_each(*bests: Best) -> int:
     return _BYTES_PER_TILE_WINDOW + _BYTES_PER_NEIGHBOR * max(len(best.bars) + len(best.taken) - 1 for best in bests)
-
-
-def part_of(best: Best, windows: slice | np.ndarray) -> Best:
-    """A copy for some windows, with its own padding."""
-
-    def cut(array: np.ndarray, fill: float) -> np.ndarray:
-        some = array[..., windows]
-        copy = np.empty((*some.shape[:-1], some.shape[-1] + PAD), array.dtype)
-        copy[..., :-PAD], copy[..., -PAD:] = some, fill
-        return copy
-
-    bars = cut(best.bars, np.nan)
-    taken = cut(best.taken, -1) if len(best.taken) else np.empty((0, bars.shape[1]), np.int32)
-    return Best(bars, cut(best.neighbors, -1), taken, cut(best.places, 0))
-
-
-def is_searching(best: Best) -> np.ndarray:
-    """For each window, whether a better neighbour would matter."""
-    return best.bar[:-PAD] > SETTLED
-
-
-def keep_better(best: Best, first: int, found: Best, window: int) -> None:
-    """Merge in what was found for the windows from `first` on. All arrays are on the host."""
-    from ..kernels.cpu.best import merge  # late, as it loads numba
-
-    merge(best, first, found, len(found.places) - PAD, window)
-
-
-def put_back(best: Best, windows: np.ndarray, part: Best, columns: slice | np.ndarray) -> None:
-    """Overwrite some windows with these columns of a part."""
-    best.bars[:, windows], best.neighbors[:, windows] = part.bars[:, columns], part.neighbors[:, columns]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..runtime.tiles import require_memory
-from .channels import as_channels
+from .channel_search import as_channels
 from .request import LEAST_WINDOW
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _NEAR = 1.4  # lags within this ratio belong to one peak, which noise may ripple
 _SHORTEST_CYCLE = 16  # a shorter period is taken several times over
 _SHORTEST_SPAN = 64  # of a moving mean that takes out drift; less would bring out every faint hum
 _MOST_PERIODS, _RUNGS = 3, 6
-_BYTES_PER_SAMPLE = 120
+_BYTES_PER_SAMPLE = 240
 
 
 class Suggestion(NamedTuple):
@@ -34,9 +34,8 @@ def suggest_windows(x: Any) -> "pd.DataFrame":
     """A short ladder of window lengths for a recording of one or more channels: window, period, strength, evidence.
 
     `strength` is how much less samples differ at a lag of `period` than at the shorter lags, once slower drift is
-    taken out: 1 for an exact repeat, and near 0 for noise.
-    Each period, of which there are at most three, gives half of itself, itself and its double.
-    With no period (0), lengths double from the scale over which the recording is smooth.
+    taken out: 1 for an exact repeat, and near 0 for noise. Each of up to three periods gives half of itself, itself
+    and its double. With no period (0), lengths double from the scale over which the recording is smooth.
     """
     import pandas as pd
 

@@ -11,9 +11,10 @@ import numpy as np
 from ..kernels.backend import Backend
 from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best
 from ..runtime import tiles
+from .best import part_of, put_back
 from .distance import to_distances, to_score
 from .flats import FLAT_SCORE, admit_flats
-from .join import Join, Side, part_of, put_back
+from .join import Join, Side
 from .plan import TILES_EACH
 from .seed import seed
 from .series import covered

@@ -11,7 +11,8 @@ import numpy as np
 from ..kernels.backend import Backend
 from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best
 from ..runtime import tiles
-from .join import Join, Side, is_searching, keep_better, part_of, tile_bytes_each
+from .best import is_searching, keep_better, part_of
+from .join import Join, Side, tile_bytes_each
 from .series import Series, padded
 from .sweep import fetch, start_from, sweep
 

@@ -12,8 +12,9 @@ from ..inputs import as_count, as_series
 from ..kernels.layout import PAD, UNMATCHED, Best
 from ..runtime.devices import gpu_number
 from ..runtime.tiles import require_memory
+from .best import part_of
 from .flats import admit_flats
-from .join import held_bytes, part_of
+from .join import held_bytes
 from .matrix import MatrixProfile
 from .nearest import Neighbors, Search
 from .request import Request, as_exclusion, as_window

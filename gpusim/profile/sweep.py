@@ -11,7 +11,8 @@ from ..kernels.bounds import Bound, Frame, make_grid
 from ..kernels.layout import UNMATCHED, Array, Best, Grid, Windows, Zone
 from ..runtime import tiles
 from . import plan
-from .join import Join, Side, is_searching, keep_better, part_of, tile_bytes_each
+from .best import is_searching, keep_better, part_of
+from .join import Join, Side, tile_bytes_each
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ def motion(companion: Any, window: int, limit: float | None = None) -> np.ndarra
     limit: a window is still if its sample variance is below this. By default, if its standard deviation is at most
         the mean one.
     """
+    window = as_window(window)
     channels = [_checked(one, window, "companion") for one in np.atleast_2d(as_one(companion, "companion"))]
     spread = np.hypot.reduce([moving_moments(one, window)[1] for one in channels]) / math.sqrt(window - 1)
     if limit is not None:
@@ -44,6 +45,7 @@ def clipping(x: Any, window: int, low: float | None = None, high: float | None =
 
     low, high: the limits. The defaults are the least and the greatest sample, where that value is reached again.
     """
+    window = as_window(window)
     x = _checked(x, window, "x")
     clipped = np.zeros(len(x), bool)
     for name, limit, values in ("low", low, -x), ("high", high, x):
@@ -63,6 +65,7 @@ def complexity(x: Any, window: int, *, normalize: bool = True) -> np.ndarray:
 
     Complexity is the norm of the differences of adjacent samples; with `normalize`, those of the normalised window.
     """
+    window = as_window(window)
     x = _checked(x, window, "x")
     (series,) = prepare(window, x)
     sizes = np.sqrt(_sliding_sums(np.diff(series.samples[: len(x)]) ** 2, window - 1))
@@ -82,6 +85,7 @@ def stop_pattern(
     radius: the largest distance of a match. The default is half the root of the pattern's length, which is a
         correlation of 0.875. Without `normalize`, it is half the norm of the centred pattern.
     """
+    window = as_window(window)
     x, pattern, radius = _checked(x, window, "x"), as_series(pattern, "pattern"), as_radius(radius)
     if not np.isfinite(pattern).all():
         raise InputError("pattern has a missing value, so nothing would match it; cut it out or fill it in")
@@ -93,6 +97,7 @@ def stop_pattern(
 
 def avoid(x: Any, window: int, ranges: Any) -> np.ndarray:
     """0 for each window that overlaps one of the ranges; otherwise 1. A range is (start, stop), like a slice of x."""
+    window = as_window(window)
     annotation, pairs = _ranged(x, window, ranges, 1.0)
     for start, stop in pairs:
         annotation[max(start - window + 1, 0) : stop] = 0
@@ -101,6 +106,7 @@ def avoid(x: Any, window: int, ranges: Any) -> np.ndarray:
 
 def prefer(x: Any, window: int, ranges: Any, elsewhere: float = 0.5) -> np.ndarray:
     """1 for each window that lies within a range, or holds a shorter one whole; `elsewhere` for the others."""
+    window = as_window(window)
     annotation, pairs = _ranged(x, window, ranges, as_number(elsewhere, "elsewhere", 0, 1))
     for start, stop in pairs:
         first, last = sorted((start, stop - window))
@@ -110,7 +116,7 @@ def prefer(x: Any, window: int, ranges: Any, elsewhere: float = 0.5) -> np.ndarr
 
 def _checked(values: Any, window: int, name: str) -> np.ndarray:
     series = as_series(values, name)
-    require_fit(as_window(window), "window", series, name)
+    require_fit(window, "window", series, name)
     require_memory(_BYTES_PER_SAMPLE * len(series))
     return series
 
@@ -126,7 +132,7 @@ def _sliding_sums(values: np.ndarray, length: int) -> np.ndarray:
 def _ranged(x: Any, window: int, ranges: Any, value: float) -> tuple[np.ndarray, list[tuple[int, int]]]:
     """The value for each window, and the checked ranges, which end within x."""
     series, pairs = np.atleast_2d(as_one(x, "x"))[0], []
-    require_fit(as_window(window), "window", series, "x")
+    require_fit(window, "window", series, "x")
     ranges = list(ranges) if np.iterable(ranges) else [ranges]
     for pair in [ranges] if ranges and not np.iterable(ranges[0]) else ranges:
         ends = list(pair) if np.iterable(pair) else []

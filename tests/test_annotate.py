@@ -103,6 +103,7 @@ def test_stop_pattern(device, normalize):
 
 
 def test_ranges():
+    np.testing.assert_array_equal(annotate.avoid(X, np.uint8(M), (0, 5)), annotate.avoid(X, M, (0, 5)))
     assert np.flatnonzero(annotate.avoid(X, M, [(0, 5), (100, 9999)])).tolist() == list(range(5, 81))
     assert np.flatnonzero(annotate.prefer(X, M, (40, 70), elsewhere=0)).tolist() == list(range(40, 51))
     assert set(annotate.prefer(X, M, np.array([[40, 70]]))) == {0.5, 1}

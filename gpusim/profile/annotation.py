@@ -18,7 +18,7 @@ def as_annotation(annotation: Any, count: int, window: int) -> np.ndarray | None
     if callable(annotation):
         try:
             inspect.signature(annotation).bind(window)
-        except TypeError:
+        except (TypeError, ValueError):
             raise InputError(f"a function for annotation must take only the window length, as in {EXAMPLE}") from None
         annotation = annotation(window)
     values = as_series(annotation, "annotation")

@@ -18,7 +18,7 @@ from .distance import distance_profile
 from .findings import Layer
 from .join import Join, held_bytes, load_sides
 from .nearest import Search
-from .request import as_exclusion, as_window
+from .request import as_exclusion, as_window, fair_count
 
 _CELL_COST = 16  # of a pair in one channel, in pairs of a screened profile
 _MEASURED_AT_ONCE = 2**17
@@ -72,6 +72,10 @@ class ChannelRequest:
         x, window, normalize, order = self.x, self.window, self.normalize, self.order
         backend = choose_backend(self.device, _CELL_COST * x.size * x.shape[1] / 2, x.size)
         sides, scale = load_sides(backend, list(x), window, normalize, not include_flat, [allowed] * len(x))
+        if forgiving:  # a channel that is hardly ever live would leave its few windows with no fair partner
+            live = [np.count_nonzero(~side.absent) for side in sides]
+            for side, count in zip(sides, live, strict=True):
+                side.absent[:] |= count < fair_count(window, int(max(live)))
         ordered = [sides[channel] for channel in order]
         searches = [Search(backend, Join(side, side, window, normalize, self.exclusion), scale) for side in ordered]
         ranking = Ranking(len(self.include), -1.0 if self.farthest else 1.0)

@@ -45,9 +45,10 @@ def sweep_channels(backend: Backend, joins: list[Join], ranking: Ranking, forgiv
     """The neighbours for each count of channels, from the self-join of each channel.
 
     forgiving: a channel in which a window has a gap counts as 0 for that window, but as inf for its partners.
+        That never holds for a fixed channel, which comes before any inf that would rule a partner out.
     """
     absent = np.array([join.own.absent for join in joins])
-    partial = absent.any(axis=0) & ~absent.all(axis=0) & forgiving
+    partial = absent.any(axis=0) & ~absent.all(axis=0) & ~absent[: ranking.fixed].any(axis=0) & forgiving
     best, bases = joins[0].own.unsearched(k=len(joins)), np.where(absent, np.inf, 0)
     best.bars[:, :-PAD] = np.where(partial | absent.all(axis=0), SETTLED, UNMATCHED)
     _sweep(backend, joins, ranking, (bases, best), (bases, best))

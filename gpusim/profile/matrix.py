@@ -66,10 +66,10 @@ class MatrixProfile:
         """
         profile, request = self, self._request
         discords = Discords(as_count(k, "k", 1), len(request.x), [self.window])
-        if neighbors is not None and (
-            as_count(neighbors, "neighbors", 1) != request.k or not (request.separate or neighbors == 1)
-        ):
-            profile = _computed(replace(request, k=neighbors, separate=True))
+        if neighbors is not None:
+            neighbors = as_count(neighbors, "neighbors", 1)
+            if neighbors != request.k or not (request.separate or neighbors == 1):
+                profile = _computed(replace(request, k=neighbors, separate=True))
         return discords.pick([profile._layer(annotation, include_flat, discords=True)]).table()
 
     def regimes(self, k: int = 2, *, margin: int | None = None) -> Regimes:

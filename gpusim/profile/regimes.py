@@ -20,7 +20,7 @@ class Regimes(NamedTuple):
 def regimes(
     x: Any, window: int, k: int = 2, *, margin: int | None = None, normalize: bool = True, device: str = "auto"
 ) -> Regimes:
-    """Cut x into k regimes. Take about one cycle as the window. A flat stretch is a regime of its own.
+    """Cut x into k regimes. Take about one cycle as the window. A flat stretch of `margin` windows is a regime.
 
     margin: the least distance of a boundary from another and from the ends. The default is 5 windows.
     """
@@ -42,6 +42,8 @@ def regimes_of(indices: np.ndarray, flat: np.ndarray, k: int, margin: int) -> Re
     before = np.cumsum((indices >= 0) | flat, dtype=float)  # without gaps, so that those do not look like boundaries
     expected = 2 * before * (before[-1] - before) / max(before[-1], 1)
     curve = np.minimum(np.divide(crossing, expected, out=np.ones(count), where=expected > 0), 1)
+    runs = np.flatnonzero(np.diff(flat, prepend=False, append=False)).reshape(-1, 2)
+    curve[runs[runs[:, 1] - runs[:, 0] >= margin] - [0, 1]] = 0  # arcs pass over a flat run if its two sides are alike
     curve[(before <= margin) | (before > before[-1] - margin)] = 1
 
     dips = np.flatnonzero((curve < 1) & ~(np.roll(flat, 1) & np.roll(flat, -1)))

@@ -75,7 +75,7 @@ class Request:
             return np.zeros(self.count, bool)
         step = 1 if self.direction == "left" else -1
         seen = np.cumsum(~barred[::step])
-        return (seen <= min(_WARM_UP * self.window, seen[-1] // 4))[::step]
+        return (seen <= fair_count(self.window, seen[-1]))[::step]
 
     def layer(
         self, found: Neighbors, barred: np.ndarray, annotation: np.ndarray | None, discords: bool = False
@@ -87,6 +87,11 @@ class Request:
         return Layer(
             self.x[None], self.window, self.normalize, self.device, barred[None], distances, indices, annotation
         )
+
+
+def fair_count(window: int, count: int) -> int:
+    """How many of `count` windows a window must be compared with before it can be called a discord."""
+    return min(_WARM_UP * window, count // 4)
 
 
 def as_window(window: Any) -> int:

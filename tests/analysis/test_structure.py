@@ -21,7 +21,7 @@ def three_regimes():
 def test_regimes(device, filling):
     x = three_regimes()
     if filling is not None:
-        x[130:260] = filling
+        x[130 : 200 if filling == 0 else 260] = filling
     found = gpusim.regimes(x, 20, 3, device=device)
     np.testing.assert_allclose(found.boundaries, [400, 800], atol=20)
     np.testing.assert_array_equal(gpusim.matrix_profile(x, 20, device=device).regimes(3).curve, found.curve)
@@ -30,7 +30,8 @@ def test_regimes(device, filling):
 def test_a_flat_stretch_is_a_regime():
     on, off = three_regimes()[:400], np.zeros(400)
     np.testing.assert_allclose(gpusim.regimes(np.r_[on, off], 20).boundaries, [400], atol=20)
-    np.testing.assert_allclose(gpusim.regimes(np.r_[off, on, off], 20, 3).boundaries, [400, 800], atol=20)
+    for x in np.r_[off, on, off], np.r_[on, off, on]:
+        np.testing.assert_allclose(gpusim.regimes(x, 20, 3).boundaries, [400, 800], atol=20)
 
 
 def test_the_curve_counts_arcs():

@@ -116,6 +116,14 @@ def test_a_window_with_gaps_is_judged_by_its_other_channels(device, force, norma
         assert not any(missing[row.channels, row.start].any() for row in table.itertuples())
 
 
+def test_a_channel_that_is_hardly_live_makes_no_discord(device):
+    x = np.sin(np.arange(800) * np.pi / 10 + np.arange(3)[:, None]) + 0.05 * signals.archive("noise", 3, 800)
+    x[0, 600:610] *= -1
+    x[2] = np.arange(800) == 200
+    assert abs(gpusim.discords(x, 20, device=device).start[0] - 600) < 20
+    assert gpusim.multichannel_profile(x, 20, include=2, device=device).discords().empty
+
+
 def test_a_discord_in_one_channel_with_no_window_given():
     x = np.sin(np.arange(2000) * np.pi / 20 + np.arange(3)[:, None]) + 0.05 * signals.archive("noise", 3, 2000)
     x[1, 1200:1220] *= -1

@@ -52,11 +52,11 @@ def test_a_loose_bound_does_not_win_a_tie_at_zero(device):
     check(np.array(x), 4, device)
 
 
-def test_the_error_of_opening_a_sum_counts(real_device):
+def test_the_error_of_opening_a_sum_counts(device):
     t = np.arange(4216)
     x = 100.0 * (t % 40) + 0.6215 * (-1.0) ** (t // 40) + 1.4213 / 80 * t
     x[0] = 2.0**27 + 1000
-    check(x[None], 4096, real_device, normalize=False, exclusion=0)
+    check(x[None], 4096, device, normalize=False, exclusion=0)
 
 
 def test_channels_that_only_repeat(device):

@@ -13,10 +13,12 @@ import numpy as np
 from .errors import InputError
 from .inputs import as_number, as_radius, as_series, require_fit
 from .kernels.rounding import TOLERANCE
+from .kernels.sliding import moments
 from .profile.distance import distance_profile
 from .profile.request import as_window
-from .profile.series import count_in_windows, covered, moving_moments, prepare
+from .profile.series import count_in_windows, covered, moving_moments, norm_of, prepare
 from .runtime.arrays import as_one
+from .runtime.devices import cpu_backend
 from .runtime.tiles import require_memory
 
 __all__ = ["avoid", "clipping", "complexity", "motion", "prefer", "stop_pattern"]
@@ -70,7 +72,7 @@ def complexity(x: Any, window: int, *, normalize: bool = True) -> np.ndarray:
     (series,) = prepare(window, x)
     sizes = np.sqrt(_sliding_sums(np.diff(series.samples[: len(x)]) ** 2, window - 1))
     if normalize:
-        norms = moving_moments(series.samples[: len(x)], window)[1]
+        norms = moments(cpu_backend(), series.samples[: len(x)], window)[1]
         sizes = np.divide(sizes, norms, out=np.zeros(len(sizes)), where=norms > 0)
     sizes[series.gaps] = 0
     return sizes / (sizes.max() or 1)
@@ -90,7 +92,7 @@ def stop_pattern(
     if not np.isfinite(pattern).all():
         raise InputError("pattern has a missing value, so nothing would match it; cut it out or fill it in")
     distances = distance_profile(pattern, x, normalize=normalize, device=device)
-    size = math.sqrt(len(pattern)) if normalize else float(moving_moments(pattern, len(pattern))[1][0])
+    size = norm_of(pattern, normalize)
     reach = size / 2 if radius is None else radius * (1 + TOLERANCE) + TOLERANCE * size
     return (count_in_windows(covered(np.isfinite(distances) & (distances <= reach), len(pattern)), window) == 0) * 1.0
 

@@ -63,7 +63,7 @@ def consensus_motif(
     rows = []
     if not any(side.absent.all() for side in sides):
         own, start = _most_central([list(searches(own).values()) for own in range(len(sides))])
-        matches = {other: search.nearest(_only(search, [start])) for other, search in sorted(searches(own).items())}
+        matches = {other: search.nearest(sides[own].mask([start])) for other, search in sorted(searches(own).items())}
         rows = [(own, start, 0.0), *((n, one.indices[0, start], one.distances[0, start]) for n, one in matches.items())]
     kinds = [("recording", np.int64), ("start", np.int64), ("distance", float)]
     return pd.DataFrame(np.array(rows, kinds)).assign(window=window)
@@ -91,15 +91,9 @@ def _narrow(searches: list[Search], left: _Candidates, radius: float) -> _Candid
     """Those of the windows that have a match within the radius in every search."""
     for search in searches:
         if len((left := left.only(left.radii <= radius)).starts):
-            distances = search.nearest(_only(search, left.starts), radius).distances[0, left.starts]
+            distances = search.nearest(search.join.own.mask(left.starts), radius).distances[0, left.starts]
             left = _Candidates(left.starts, np.maximum(left.radii, distances), left.totals + distances)
     return left.only(left.radii <= radius)
-
-
-def _only(search: Search, starts: Any) -> np.ndarray:
-    wanted = np.zeros(len(search.join.own), bool)
-    wanted[starts] = True
-    return wanted
 
 
 def _as_recordings(recordings: Any) -> list[np.ndarray]:

@@ -114,8 +114,7 @@ class _Suspects:
         self._review()
 
     def _improve(self, starts: np.ndarray, partners: Search) -> np.ndarray:
-        wanted, bar = np.zeros(len(self._unsearched), bool), self._best.bar[:-PAD]
-        wanted[starts] = True
+        wanted, bar = partners.join.own.mask(starts), self._best.bar[:-PAD]
         held = bar.copy()
         np.minimum(bar, SETTLED, out=bar, where=~wanted)
         partners.improve(self._best, wanted)

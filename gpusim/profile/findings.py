@@ -11,6 +11,7 @@ import numpy as np
 from ..kernels.rounding import TOLERANCE
 from .claims import Claims
 from .distance import distance_profile
+from .series import norm_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +55,7 @@ class Layer:
             query = x[start : start + self.window]
             profiles.append(distance_profile(query, x, normalize=self.normalize, device=self.device))
             profiles[-1][self.barred[channel]] = np.inf
-            sizes.append(math.sqrt(self.window) if self.normalize else _centred_norm(query))
+            sizes.append(norm_of(query, self.normalize))
         apart = profiles[0] if len(channels) == 1 else (np.array(profiles) / len(channels)).sum(axis=0)
         return apart, TOLERANCE * max(sizes)
 
@@ -160,8 +161,3 @@ def _claim(claims: dict[int, Claims], start: int, length: int) -> None:
 def _median_and_deviation(values: np.ndarray) -> tuple[float, float]:
     median = float(np.median(values / 2))  # halves, so that no sum overflows
     return 2 * median, 2 * float(np.median(abs(values / 2 - median)))
-
-
-def _centred_norm(values: np.ndarray) -> float:
-    values = values - values[0]  # no sum or square below can overflow
-    return math.hypot(*(values - (values / len(values)).sum()))

@@ -16,7 +16,7 @@ FLAT_SCORE = 0.5
 def admit_flats(join: Join, best: Best, wanted: np.ndarray | bool = True) -> None:
     """Offer the pairs that hold a flat window to the wanted windows of the join's own side."""
     own, other = join.own, join.other
-    if not (own.flat.any() or other.flat.any()):
+    if not join.has_flats:
         return
     best.bars[:, np.flatnonzero(own.flat & wanted)] = UNMATCHED
     _offer(join, best, own.flat, other.flat, SETTLED)

@@ -39,6 +39,12 @@ class Side:
     def __len__(self) -> int:
         return len(self.absent)
 
+    def mask(self, starts: np.ndarray | list[int]) -> np.ndarray:
+        """For each window, whether it is one of these."""
+        marks = np.zeros(len(self), bool)
+        marks[starts] = True
+        return marks
+
     def unsearched(self, bar: float | np.ndarray = UNMATCHED, k: int = 1) -> Best:
         """Before any pair is seen. Only neighbours under the bar will be found."""
         width = len(self.places)
@@ -69,6 +75,10 @@ class Join:
     @property
     def is_self(self) -> bool:
         return self.own is self.other
+
+    @property
+    def has_flats(self) -> bool:
+        return bool(self.own.flat.any() or self.other.flat.any())
 
     @property
     def zone(self) -> Zone:

@@ -34,8 +34,8 @@ class MatrixProfile:
     @classmethod
     def of(cls, request: Request, search: Search, found: Neighbors) -> "MatrixProfile":
         distances, indices = (array[0] if request.k == 1 else np.ascontiguousarray(array.T) for array in found)
-        has_flats = bool(search.join.own.flat.any() or search.join.other.flat.any())
-        return cls(distances, indices, request.window, request.normalize, search.backend.name, request, has_flats)
+        device, has_flats = search.backend.name, search.join.has_flats
+        return cls(distances, indices, request.window, request.normalize, device, request, has_flats)
 
     def motifs(
         self, k: int = 3, annotation: Any = None, *, radius: float | None = None, include_flat: bool = False

@@ -153,7 +153,7 @@ class Search:
 def measure(backend: Backend, join: Join, neighbors: np.ndarray) -> np.ndarray:
     """The directly summed score of each window and its neighbour; inf where it has none."""
     scores, listed = np.full(neighbors.size, np.inf), neighbors.ravel()
-    has_flats = join.normalize and (join.own.flat.any() or join.other.flat.any())
+    has_flats = join.normalize and join.has_flats
 
     def compute(backend: Backend, part: range, stop: Event) -> tuple[np.ndarray, np.ndarray]:
         places = part.start + np.flatnonzero(listed[part.start : part.stop] >= 0)

@@ -51,6 +51,14 @@ def moving_moments(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndar
     return (series.samples[: len(norm)] + offset) / series.scale, np.where(series.gaps, np.nan, norm / series.scale)
 
 
+def norm_of(window: np.ndarray, normalize: bool) -> float:
+    """Of one window once it is centred, and perhaps normalised. Absolute tolerances are shares of it."""
+    if normalize:
+        return math.sqrt(len(window))
+    values = window - window[0]  # no sum or square below can overflow
+    return math.hypot(*(values - (values / len(values)).sum()))
+
+
 def count_in_windows(marks: np.ndarray, window: int) -> np.ndarray:
     """How many marked samples each window holds."""
     seen = np.concatenate([[0], np.cumsum(marks)])

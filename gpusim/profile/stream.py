@@ -127,7 +127,7 @@ class StreamingProfile:
         search.improve(best, wanted, best if request.direction == "both" else None)
 
         shown = best
-        if search.admits_flats and join.own.flat.any():
+        if search.admits_flats and join.has_flats:
             admit_flats(join, shown := part_of(best, slice(-PAD)))
         neighbors = shown.neighbors[::-1, :-PAD]
         same = (neighbors == known.indices).all(axis=0)

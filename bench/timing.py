@@ -90,7 +90,7 @@ class Report:
         self._path = Path(path)
         self._path.parent.mkdir(parents=True, exist_ok=True)
         wanted = "gpusim", "numpy", "numba", "numba-cuda", "cupy", "pyscamp", "quickmp", "stumpy", "faiss", "daisy"
-        wanted += "aeon", "dtaidistance", "tsdistances", "ucrdtw", "wildboar"
+        wanted += "aeon", "dtaidistance", "tsdistances", "ucrdtw", "wildboar", "tslearn", "pandas", "pyarrow"
         versions = {found.name: found.version for found in metadata.distributions() if found.name.startswith(wanted)}
         machine = {"platform": platform.platform(), "threads": current().threads, "versions": versions}
         self.content = {"format": FORMAT, "date": time.strftime("%Y-%m-%d"), "machine": machine, "results": {}}

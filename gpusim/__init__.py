@@ -1,5 +1,8 @@
 """Exact similarity search on time series, on a CPU or an NVIDIA GPU."""
 
+from importlib import import_module
+from typing import Any
+
 from . import annotate, bounds
 from .analysis.chains import chains
 from .analysis.consensus import consensus_motif
@@ -9,6 +12,7 @@ from .analysis.path import warping_path
 from .analysis.snippets import snippets
 from .errors import DeviceError, GpusimError, InputError, MemoryBudgetError, StoreError
 from .index.index import Index
+from .io.read import read
 from .metrics.elastic import DTW, LCSS
 from .metrics.euclidean import Euclidean
 from .profile.channels import MultichannelProfile, multichannel_profile
@@ -21,12 +25,15 @@ from .profile.pan import PanProfile, pan_profile
 from .profile.regimes import Regimes, regimes
 from .profile.stream import StreamingProfile
 from .runtime.settings import settings
+from .series.archive import Archive
+from .series.recording import Recording
 
 __version__ = "0.1.0"
 
 __all__ = [
     "DTW",
     "LCSS",
+    "Archive",
     "DeviceError",
     "Euclidean",
     "GpusimError",
@@ -36,6 +43,7 @@ __all__ = [
     "MemoryBudgetError",
     "MultichannelProfile",
     "PanProfile",
+    "Recording",
     "Regimes",
     "StoreError",
     "StreamingProfile",
@@ -52,6 +60,7 @@ __all__ = [
     "multichannel_profile",
     "pairwise",
     "pan_profile",
+    "read",
     "regimes",
     "settings",
     "sliding_dot_product",
@@ -59,3 +68,10 @@ __all__ = [
     "suggest_windows",
     "warping_path",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """These two load matplotlib and scikit-learn, so they wait until they are used."""
+    if name in ("estimators", "plot"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

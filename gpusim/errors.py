@@ -1,5 +1,8 @@
 """The errors that a user can put right. Each message says how."""
 
+import inspect
+import warnings
+
 
 class GpusimError(Exception):
     """The base of the errors below."""
@@ -19,3 +22,11 @@ class StoreError(GpusimError, OSError):
 
 class MemoryBudgetError(GpusimError, MemoryError):
     """The job does not fit in the memory budget."""
+
+
+def warn(message: str) -> None:
+    """A warning that points at the caller's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError
+from .series.frames import without_time
 
 MAX_SAMPLES = 2**31 - 2**21  # kernels hold positions, with their padding, in 32 bits
 
@@ -14,10 +15,12 @@ MAX_SAMPLES = 2**31 - 2**21  # kernels hold positions, with their padding, in 32
 def as_series(values: Any, name: str) -> np.ndarray:
     """A contiguous float64 series in which missing values are NaN. It may be the caller's own memory."""
     array = as_numbers(values, name, "pass one flat sequence of numbers")
+    if hasattr(values, "columns") and array.shape[1:] == (1,):
+        array = array[:, 0]
     if array.ndim != 1:
         raise InputError(
             f"{name} has shape {array.shape}, but must have one dimension; "
-            "pass one channel, such as array[0], array[:, 0] or table['column']"
+            "pass one channel, such as array[0], array[:, 0] or table['name']"
         )
     if array.size == 0:
         raise InputError(f"{name} is empty; pass a series that holds samples")
@@ -33,6 +36,7 @@ def as_numbers(values: Any, name: str, if_ragged: str = "all series must have on
         values = values.float() if values.is_floating_point() and values.element_size() < 4 else values
     elif _is_cupy(values):
         values = values.get()
+    values = without_time(values)
     try:
         masked_rows = isinstance(values, list | tuple) and len(values) > 0 and hasattr(values[0], "recordmask")
         array = np.asarray(values := np.ma.asarray(values) if masked_rows else values)

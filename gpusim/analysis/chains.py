@@ -9,14 +9,16 @@ from ..inputs import as_count
 from ..kernels.layout import PAD
 from ..profile.claims import Claims
 from ..profile.request import Request
+from ..series.clock import Length, as_position
+from ..series.timed import with_times
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def chains(
-    x: Any, window: int, k: int = 1, *, anchor: int | None = None, normalize: bool = True,
-    exclusion: int | None = None, include_flat: bool = False, device: str = "auto",
+    x: Any, window: Length, k: int = 1, *, anchor: Any = None, normalize: bool = True,
+    exclusion: Length | None = None, include_flat: bool = False, device: str = "auto",
 ) -> "pd.DataFrame":  # fmt: skip
     """The k longest chains: start, length, window, links.
 
@@ -29,14 +31,15 @@ def chains(
 
     k = as_count(k, "k", 1)
     request = Request.of(x, window, normalize=normalize, exclusion=exclusion, direction="right", device=device)
-    if anchor is not None and as_count(anchor, "anchor", 0) >= request.count:
+    if anchor is not None and (anchor := as_position(anchor, request.clock, "anchor")) >= request.count:
         raise InputError(f"anchor must be the start of a window, which is below {request.count:,}, not {anchor:,}")
     right, left = (best.neighbors[0, :-PAD] for best in request.open(include_flat).both_ways())
     following = np.where((right >= 0) & (left[right] == np.arange(len(right))), right, -1)
 
-    found = _longest(following, k, request.window) if anchor is None else [_follow(following, int(anchor))]
-    columns = {"start": [links[0] for links in found], "length": list(map(len, found)), "window": [window] * len(found)}
-    return pd.DataFrame(columns, dtype=np.int64).assign(links=np.fromiter(found, object))
+    found = _longest(following, k, request.window) if anchor is None else [_follow(following, anchor)]
+    columns = {"start": [links[0] for links in found], "length": list(map(len, found))}
+    table = pd.DataFrame(columns, dtype=np.int64).assign(window=request.window, links=np.fromiter(found, object))
+    return with_times(table, request.clock)
 
 
 def _follow(following: np.ndarray, start: int) -> list[int]:

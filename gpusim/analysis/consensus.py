@@ -15,6 +15,8 @@ from ..profile.request import as_window
 from ..runtime.arrays import as_one
 from ..runtime.devices import choose_backend
 from ..runtime.tiles import require_memory
+from ..series.clock import Clock, Length
+from ..series.timed import clock_of, compare_rates, times_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +36,7 @@ class _Candidates(NamedTuple):
 
 
 def consensus_motif(
-    recordings: Sequence[Any], window: int, *, normalize: bool = True, device: str = "auto"
+    recordings: Sequence[Any], window: Length, *, normalize: bool = True, device: str = "auto"
 ) -> "pd.DataFrame":
     """The window whose farthest match is nearest, and then its match in each other recording.
 
@@ -46,7 +48,8 @@ def consensus_motif(
     """
     import pandas as pd
 
-    window, normalize, series = as_window(window), bool(normalize), _as_recordings(recordings)
+    series, clocks = _as_recordings(recordings)
+    window, normalize = as_window(window, clocks[0]), bool(normalize)
     for number, values in enumerate(series):
         require_fit(window, "window", values, f"recording {number}")
     samples = sum(map(len, series))
@@ -66,7 +69,9 @@ def consensus_motif(
         matches = {other: search.nearest(sides[own].mask([start])) for other, search in sorted(searches(own).items())}
         rows = [(own, start, 0.0), *((n, one.indices[0, start], one.distances[0, start]) for n, one in matches.items())]
     kinds = [("recording", np.int64), ("start", np.int64), ("distance", float)]
-    return pd.DataFrame(np.array(rows, kinds)).assign(window=window)
+    table = pd.DataFrame(np.array(rows, kinds)).assign(window=window)
+    times = times_in(clocks, table["recording"].to_numpy(), table["start"].to_numpy())
+    return table if times is None else table.assign(time=times)
 
 
 def _most_central(searches: list[list[Search]]) -> tuple[int, int]:
@@ -96,10 +101,12 @@ def _narrow(searches: list[Search], left: _Candidates, radius: float) -> _Candid
     return left.only(left.radii <= radius)
 
 
-def _as_recordings(recordings: Any) -> list[np.ndarray]:
+def _as_recordings(recordings: Any) -> tuple[list[np.ndarray], list[Clock | None]]:
+    shared = clock_of(recordings, "recordings")
     if hasattr(recordings, "columns"):
         recordings = as_one(recordings, "recordings")
     listed = list(recordings) if np.iterable(recordings) else []
     if len(listed) < 2 or not np.iterable(listed[0]):
         raise InputError("a consensus needs two or more recordings; pass a list of them")
-    return [as_series(values, f"recording {number}") for number, values in enumerate(listed)]
+    compare_rates(*(clocks := [shared or clock_of(values, "recording") for values in listed]))
+    return [as_series(values, f"recording {number}") for number, values in enumerate(listed)], clocks

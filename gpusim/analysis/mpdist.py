@@ -9,12 +9,13 @@ from ..errors import InputError
 from ..inputs import as_number
 from ..kernels.layout import PAD
 from ..profile.request import Request
+from ..series.clock import Length
 
 SHARE = 0.05
 
 
 def mpdist(
-    x: Any, other: Any, window: int, share: float = SHARE, *, normalize: bool = True, device: str = "auto"
+    x: Any, other: Any, window: Length, share: float = SHARE, *, normalize: bool = True, device: str = "auto"
 ) -> float:
     """A low quantile of the distances from each window of either recording to its nearest in the other.
 

@@ -11,6 +11,8 @@ from ..kernels.backend import Backend
 from ..profile.request import LEAST_WINDOW, as_window
 from ..runtime.blas import one_blas_thread
 from ..runtime.settings import current
+from ..series.clock import Length, as_samples
+from ..series.timed import clock_of, with_times
 from .mpdist import SHARE
 from .sliding_mpdist import SlidingMpdist
 
@@ -19,8 +21,8 @@ if TYPE_CHECKING:
 
 
 def snippets(
-    x: Any, window: int, k: int = 3, *, subwindow: int | None = None, share: float = SHARE, normalize: bool = True,
-    device: str = "auto",
+    x: Any, window: Length, k: int = 3, *, subwindow: Length | None = None, share: float = SHARE,
+    normalize: bool = True, device: str = "auto",
 ) -> "pd.DataFrame":  # fmt: skip
     """Up to k windows that together are nearest to all others by MPdist: start, window, distance, fraction, ranges.
 
@@ -34,10 +36,10 @@ def snippets(
     """
     import pandas as pd
 
-    x, window, k = as_series(x, "x"), as_window(window), as_count(k, "k", 1)
-    subwindow = (
-        max(-(-window // 2), LEAST_WINDOW) if subwindow is None else as_count(subwindow, "subwindow", LEAST_WINDOW)
-    )
+    clock = clock_of(x, "x")
+    x, window, k = as_series(x, "x"), as_window(window, clock), as_count(k, "k", 1)
+    half = max(-(-window // 2), LEAST_WINDOW)
+    subwindow = as_samples(half if subwindow is None else subwindow, clock, "subwindow", LEAST_WINDOW)
     if subwindow > window:
         raise InputError(f"subwindow must be at most the window of {window:,}, not {subwindow:,}")
     if 2 * window > len(x):
@@ -51,7 +53,7 @@ def snippets(
     ranges = (list(map(tuple, runs[owners[edges[:-1]] == number].tolist())) for number in range(len(starts)))
     fractions = np.bincount(owners[owners >= 0], minlength=len(starts)) / max(int(np.count_nonzero(owners >= 0)), 1)
     table = {"start": np.array(starts, np.int64), "window": window, "distance": np.array(means), "fraction": fractions}
-    return pd.DataFrame(table | {"ranges": np.fromiter(ranges, object)})
+    return with_times(pd.DataFrame(table | {"ranges": np.fromiter(ranges, object)}), clock)
 
 
 def _pick(measure: SlidingMpdist, k: int) -> tuple[list[int], list[float], np.ndarray]:

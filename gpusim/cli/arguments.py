@@ -1,16 +1,23 @@
 """The commands and their options. Each command names the module that runs it."""
 
-import re
-import sys
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import ArgumentParser, BooleanOptionalAction, RawDescriptionHelpFormatter
 from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import __version__
+from . import values
+from .examples import EXAMPLES
+
+_RECORDING = "a recording: CSV or text, EDF, WFDB, WAV, Parquet, HDF5, .mat, .npy, .npz or raw numbers"
+_ARCHIVE = "UCR .tsv or .ts, CSV, Parquet, HDF5, .mat, .npy, .npz, .fvecs or raw numbers"
 
 
 class _Parser(ArgumentParser):
     intermixed = False  # argparse otherwise overlooks an optional file that follows an option
+
+    def __init__(self, *, prog: str, **options: Any) -> None:
+        examples = "examples:\n" + "".join(f"  {line}\n" for line in EXAMPLES[prog])
+        super().__init__(prog=prog, epilog=examples, formatter_class=RawDescriptionHelpFormatter, **options)
 
     def parse_known_args(self, *arguments: Any, **options: Any) -> Any:
         if not self.intermixed:
@@ -29,24 +36,27 @@ def make_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     _running(_add(commands, "demo", "demo", "find planted patterns in a synthetic recording and a synthetic archive"))
-    motifs = _finding(_add(commands, "motifs", "findings", "find the repeated patterns in a recording"))
+    motifs = _finding(_add(commands, "motifs", "findings", "find the repeated patterns in a recording", "file"))
     motifs.add_argument(
         "--radius", type=float, help="how near an occurrence must be (default: twice the pair's distance)"
     )
-    discords = _finding(_add(commands, "discords", "findings", "find the most unusual stretches of a recording"))
+    discords = _finding(
+        _add(commands, "discords", "findings", "find the most unusual stretches of a recording", "file")
+    )
     summary = "judge by the last of N separate neighbours, so that a repeated anomaly shows (default: 1)"
     discords.add_argument("--neighbors", type=int, default=1, metavar="N", help=summary)
     summary = "left compares only with the past, and right only with the future"
     discords.add_argument("--direction", choices=["both", "left", "right"], default="both", help=summary)
-    _matching(_add(commands, "find", "find", "find the best matches of a pattern inside recordings"))
-    _indexing(_add(commands, "index", "index", "build or change a saved index of an archive of series"))
-    _searching(_add(commands, "search", "search", "find each query's nearest series in an archive"))
+    _matching(_add(commands, "find", "find", "find the best matches of a pattern inside recordings", "query file..."))
+    _indexing(_add(commands, "index", "index", "build or change a saved index of an archive of series", "ACTION ..."))
+    _searching(_add(commands, "search", "search", "find each query's nearest series in an archive", "index [queries]"))
     _add(commands, "doctor", "doctor", "show what was found on this machine, and how to fix what was not")
     return parser
 
 
-def _add(commands: Any, name: str, module: str, summary: str) -> _Parser:
-    command = commands.add_parser(name, help=summary, description=summary)
+def _add(commands: Any, name: str, module: str, summary: str, usage: str = "") -> _Parser:
+    usage = f"%(prog)s {usage} [options]" if usage else "%(prog)s [options]"
+    command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", usage=usage)
     command.set_defaults(module=module)
     return command
 
@@ -77,35 +87,41 @@ def _measuring(command: ArgumentParser) -> None:
 
 def _matching(command: _Parser) -> None:
     command.intermixed = True
-    command.add_argument("query", type=Path, help="the pattern, as a recording; or a .npy file with one in each row")
-    command.add_argument(
-        "files", type=Path, nargs="+", metavar="file", help="a .npy file, or a CSV file with time down the rows"
-    )
+    command.add_argument("query", type=Path, help="the pattern, as a recording; or a file of many series")
+    command.add_argument("files", type=Path, nargs="+", metavar="file", help=_RECORDING)
     _columns(command)
     command.add_argument("-k", type=int, help="matches for each query (default: 10, or all within --radius)")
     command.add_argument("--radius", type=float, help="the largest distance of a match")
+    summary = "take only this part of the query's file, such as 7200:7560 or 20s:21s"
+    command.add_argument("--query-rows", type=values.stretch, metavar="START:STOP", help=summary)
     _normalizing(command)
-    command.add_argument("--json", action="store_true", help="print a JSON list of rows")
+    _output(command)
     _measuring(command)
+    _reading(command, archives=False)
     _running(command)
 
 
 def _finding(command: ArgumentParser) -> ArgumentParser:
-    command.add_argument("file", type=Path, help="a .npy file, or a CSV file with time down the rows")
-    summary = "length of a pattern, in samples, or several such as 100,200 (default: chosen from the data)"
-    command.add_argument("-w", "--window", type=_lengths, help=summary)
+    command.add_argument("file", type=Path, help=_RECORDING)
+    summary = (
+        "length of a pattern, such as 256 (samples), 800ms or 1D, or several: 100,200 (default: chosen from the data)"
+    )
+    command.add_argument("-w", "--window", type=values.lengths, help=summary)
     _columns(command)
     summary = "how many of several channels a finding has (default: chosen for each)"
     command.add_argument("--channels", type=int, metavar="N", help=summary)
-    summary = "use only these samples; all other positions then count from START"
-    command.add_argument("--rows", type=_range, metavar="START:STOP", help=summary)
+    summary = "use only this part, such as 6000:14000 or 1min:5min; positions then count from START"
+    command.add_argument("--rows", type=values.stretch, metavar="START:STOP", help=summary)
     command.add_argument("-k", type=int, default=3, help="how many to report (default: 3)")
+    _output(command)
     command.add_argument("--other", type=Path, metavar="FILE", help="look for neighbours in this file instead")
     _normalizing(command)
-    command.add_argument("--exclusion", type=int, help="skip pairs that start this close (default: window / 4)")
+    command.add_argument(
+        "--exclusion", type=values.length, help="skip pairs that start this close (default: window / 4)"
+    )
     command.add_argument("--include-flat", action="store_true", help="let constant stretches be reported")
-    command.add_argument("--json", action="store_true", help="print a JSON list of rows")
     _guiding(command)
+    _reading(command, archives=False)
     return _running(command)
 
 
@@ -119,42 +135,64 @@ def _guiding(command: ArgumentParser) -> None:
     group.add_argument("--stop-pattern", type=Path, action="append", metavar="FILE", help="never at this pattern")
     summary = "the largest distance that counts as that pattern (default: half its norm)"
     group.add_argument("--stop-radius", type=float, metavar="DISTANCE", help=summary)
-    group.add_argument("--avoid", type=_range, action="append", metavar="START:STOP", help="never in these samples")
-    group.add_argument("--prefer", type=_range, action="append", metavar="START:STOP", help="rather in these samples")
+    group.add_argument(
+        "--avoid", type=values.stretch, action="append", metavar="START:STOP", help="never in these samples"
+    )
+    group.add_argument(
+        "--prefer", type=values.stretch, action="append", metavar="START:STOP", help="rather in these samples"
+    )
     group.add_argument("--annotation", type=Path, metavar="FILE", help="your own value from 0 to 1 for each window")
 
 
 def _columns(command: ArgumentParser) -> None:
-    summary = "name of a column, or its position from 0; repeat it for several channels"
+    summary = "a column, channel or variable, by name or position from 0; repeat it for several, or say all"
     command.add_argument("-c", "--column", action="append", help=summary)
 
 
-def _lengths(text: str) -> int | list[int]:
-    try:
-        lengths = [int(part) for part in text.split(",")]
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not a number of samples, or a list such as 100,200") from None
-    return lengths if len(lengths) > 1 else lengths[0]
+def _reading(command: ArgumentParser, archives: bool) -> None:
+    add = command.add_argument_group("how to read files (seldom needed: a message says when)").add_argument
+    if archives:
+        add("--series-in", choices=["rows", "columns"], help="where a wide table has its series")
+    else:
+        add("--series", metavar="ID", help="the one series to take from a file of many")
+        add("--rate", type=float, metavar="HZ", help="samples a second")
+        add("--start", metavar="TIME", help="the time of the first sample, such as '2024-03-01 14:30'")
+    for name, held in ("time", "times"), ("id", "the ids of series"), ("label", "labels"):
+        add(f"--{name}", type=values.column_or_none, metavar="COLUMN", help=f"the column of {held}, or none")
+    add("--time-unit", metavar="UNIT", help="of times that are plain numbers: D, h, min, s, ms, us or ns")
+    add("--date-format", metavar="FORMAT", help="day-first, month-first, or such as '%%d.%%m.%%Y %%H:%%M'")
+    add("--jumps", choices=["gaps", "ignore"], help="what to make of jumps in time (default: gaps)")
+    add("--header", type=values.line_or_none, metavar="LINE", help="the line with the names, from 1, or none")
+    add("--separator", metavar="MARK", help="between the values of a line")
+    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--encoding", metavar="NAME", help="of text, such as cp1252 (default: UTF-8)")
+    add("--dtype", metavar="TYPE", help="read raw numbers of this type, such as float32 or int16")
+    add(
+        "--width", type=int, metavar="N", help=f"of raw numbers: {'the length of a series' if archives else 'channels'}"
+    )
 
 
-def _range(text: str) -> tuple[int, int]:
-    if not (ends := re.fullmatch(r"(\d*):(\d*)", text)) or int(ends[1] or 0) >= int(ends[2] or sys.maxsize):
-        raise ArgumentTypeError(f"{text!r} is not a range of samples such as 6000:14000, :500 or 9000:")
-    return int(ends[1] or 0), int(ends[2] or sys.maxsize)
+def _output(command: ArgumentParser, instead: Any = None) -> None:
+    summary = "save as .png, .svg, .html, .csv, .json or .parquet; repeat it for several"
+    command.add_argument("-o", "--output", type=Path, action="append", default=[], metavar="FILE", help=summary)
+    (instead or command).add_argument("--json", action="store_true", help="print a JSON list of rows")
 
 
 def _indexing(command: ArgumentParser) -> None:
-    actions = command.add_subparsers(dest="action", required=True, metavar="ACTION")
-    build = _add(actions, "build", "index", "index some series, and keep a copy of them, in a new folder")
-    add = _add(actions, "add", "index", "add series, and print their ids")
-    remove = _add(actions, "remove", "index", "remove series by id")
-    info = _add(actions, "info", "index", "show what an index holds, and its plan")
+    actions = command.add_subparsers(dest="action", prog=command.prog, required=True, metavar="ACTION")
+    build = _add(
+        actions, "build", "index", "index some series, and keep a copy of them, in a new folder", "index file..."
+    )
+    add = _add(actions, "add", "index", "add series, and print their ids", "index file...")
+    remove = _add(actions, "remove", "index", "remove series by id", "index id...")
+    info = _add(actions, "info", "index", "show what an index holds, and its plan", "index")
     for action in build, add, remove, info:
         _running(action, device=False).add_argument("index", type=Path, help="the index's folder")
     for action in build, add:
-        shapes = ".npy files of shape (series, length) or (series, channels, length)"
-        action.add_argument("files", type=Path, nargs="+", metavar="file", help=shapes)
+        action.add_argument("files", type=Path, nargs="+", metavar="file", help=f"many series: {_ARCHIVE}")
         action.add_argument("--names", type=Path, metavar="FILE", help="a text file with a line for each series")
+        _columns(action)
+        _reading(action, archives=True)
     _normalizing(build)
     build.add_argument("--any-length", action="store_true", help="take unequal lengths, and strip trailing NaN")
     build.add_argument("--features", default="auto", help="auto (the default), dft, paa, wavelet, pca or scan")
@@ -166,9 +204,9 @@ def _indexing(command: ArgumentParser) -> None:
 
 def _searching(command: _Parser) -> None:
     command.intermixed = True
-    command.add_argument("index", type=Path, help="an index's folder, or a .npy file of series to index for this run")
+    command.add_argument("index", type=Path, help=f"an index's folder, or a file to index for this run: {_ARCHIVE}")
     command.add_argument(
-        "queries", type=Path, nargs="?", help="a .npy file of one series or many (default: the index's own series)"
+        "queries", type=Path, nargs="?", help="a file of one series or many (default: the index's own series)"
     )
     wanted = command.add_mutually_exclusive_group()
     wanted.add_argument("-k", type=int, default=10, help="neighbours for each query (default: 10)")
@@ -177,6 +215,8 @@ def _searching(command: _Parser) -> None:
     command.add_argument("--approximate", action="store_true", help="be faster, and perhaps miss neighbours")
     output = command.add_mutually_exclusive_group()
     output.add_argument("--explain", action="store_true", help="print the plan and what each stage removed instead")
-    output.add_argument("--json", action="store_true", help="print a JSON list of rows")
+    _output(command, output)
+    _columns(command)
     _measuring(command)
+    _reading(command, archives=True)
     _running(command)

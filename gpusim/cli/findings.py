@@ -1,73 +1,85 @@
 """`gpusim motifs` and `gpusim discords`."""
 
-import json
-import sys
 from argparse import Namespace
+from functools import partial
 
-import numpy as np
 import pandas as pd
 
-from .. import discords, motifs, suggest_windows
+from .. import Recording, suggest_windows
 from ..errors import InputError
-from ..io.read import read_channels
-from .given import note_gaps
+from ..metrics.metric import EUCLIDEAN
+from ..output.files import PICTURES
+from ..output.result import Panel, Result
+from ..profile.discover import Task, judged_by
+from ..profile.findings import Findings
+from ..series.clock import describe_window
+from .given import in_range, note_gaps, read_file
 from .guidance import annotation_of
+from .results import check_destinations, deliver, describe_measure, note
 
-_OCCURRENCES_SHOWN = 6
+_MOST_CURVES = 4
 
 
 def run(options: Namespace) -> None:
-    columns = options.column or [None]
+    check_destinations(options)
+    columns, motion = options.column or [], options.motion or []
     if len(set(columns)) < len(columns):
         raise InputError("--column names the same column twice")
-    channels = read_channels(options.file, columns + (options.motion or []))
-    start, stop = options.rows or (0, None)
-    if start >= channels.shape[1]:
-        raise InputError(f"--rows starts at {start:,}, but {options.file} has only {channels.shape[1]:,} samples")
-    channels, companions = np.split(note_gaps(channels[:, start:stop], options.file), [len(columns)])
-    x = channels[0] if len(columns) == 1 else channels
+    everything = read_file(options.file, options, "recording", (columns or [None]) + motion if motion else columns)
+    everything = note_gaps(in_range(everything, options.rows, "--rows", options.file), options.file)
+    places = range(len(everything.channels))
+    x = everything.with_channels(places[: len(places) - len(motion)])
+    companions = everything.with_channels(places[-len(motion) :]) if motion else None
+    other = options.other and note_gaps(read_file(options.other, options, "recording"), options.other)
 
-    names = "k", "channels", "normalize", "exclusion", "include_flat", "device"
-    shared = {name: getattr(options, name) for name in names}
-    shared["annotation"] = annotation_of(options, channels, companions)
-    shared["other"] = options.other and note_gaps(read_channels(options.other, columns), options.other)[0]
+    request = {name: getattr(options, name) for name in ("normalize", "exclusion", "device")}
+    request |= judged_by(options.neighbors, options.direction) if options.command == "discords" else {}
+    annotation = annotation_of(options, x, companions)
     window = _suggested(x) if options.window is None else options.window
-    if options.command == "motifs":
-        table = motifs(x, window, radius=options.radius, **shared)
-    else:
-        table = discords(x, window, neighbors=options.neighbors, direction=options.direction, **shared)
-    if "channels" in table:
-        table["channels"] = table["channels"].map(lambda numbers: [columns[number] for number in numbers])
+    task = Task.of(x, window, annotation, other, options.channels, options.include_flat, **request)
+    whole = any(path.suffix.lower() in PICTURES for path in options.output)
+    found = (
+        task.motifs(options.k, options.radius, whole)
+        if options.command == "motifs"
+        else task.discords(options.k, whole)
+    )
 
+    table = found.table(*task.clocks)
+    panels = partial(_panels, options, x, other, found, table)
+    if "channels" in table and len(columns) == len(x.channels):
+        given = dict(zip(x.channels, columns, strict=True))
+        table = table.assign(channels=table["channels"].map(lambda names: [given[name] for name in names]))
     if table.empty:
-        print(
-            "gpusim: no two windows can be compared: they overlap, are flat, hold gaps or are ruled out",
-            file=sys.stderr,
-        )
-    if options.json:
-        print(json.dumps(table.to_dict("records")))
-    elif not table.empty:
-        print(as_text(table))
+        note("no two windows can be compared: they overlap, are flat, hold gaps or are ruled out")
+    facts = {"Recording": x.describe()} | ({"Neighbours from": options.other.name} if options.other else {})
+    facts["Window"] = ", ".join(describe_window(length, x.clock) for length in task.windows)
+    facts["Distance"] = describe_measure(EUCLIDEAN, options.normalize)
+    deliver(Result(f"{options.command.capitalize()} in {options.file.name}", facts, table, panels), options)
 
 
-def _suggested(x: np.ndarray) -> list[int]:
+def _suggested(x: Recording) -> list[int]:
     ladder = suggest_windows(x)
-    for rung in ladder.itertuples():
-        strength = f", of strength {rung.strength:.2f}" if rung.period else ""
-        print(f"gpusim: trying a window of {rung.window}: {rung.evidence}{strength}", file=sys.stderr)
+    for rung in ladder.to_dict("records"):
+        strength = f", of strength {rung['strength']:.2f}" if rung["period"] else ""
+        note(f"trying a window of {describe_window(rung['window'], x.clock)}: {rung['evidence']}{strength}")
     return ladder["window"].tolist()
 
 
-def as_text(table: pd.DataFrame) -> str:
-    if "channels" in table:
-        table = table.assign(channels=table["channels"].map(", ".join))
-    if "score" in table:
-        table = table.assign(score=table["score"].round(1))
-    if "occurrences" in table:
-        table = table.assign(occurrences=table["occurrences"].map(_shorten))
-    return table.to_string(index=False, float_format="{:.7g}".format)
+def _panels(
+    options: Namespace, x: Recording, other: Recording | None, found: Findings, table: pd.DataFrame
+) -> list[Panel]:
+    from ..plot import evidence, findings
 
-
-def _shorten(starts: list[int]) -> str:
-    shown = " ".join(map(str, starts[:_OCCURRENCES_SHOWN]))
-    return shown if len(starts) <= _OCCURRENCES_SHOWN else f"{shown} ... ({len(starts):,} in all)"
+    curves = {}
+    for row in found.rows:
+        label = f"window {row['window']}" + (f", {len(row['channels'])} channel(s)" if row["channels"] else "")
+        curves[label] = row["layer"].distances
+    shown = list(curves.items())[:_MOST_CURVES]
+    details = partial(findings.motifs, x, table, normalize=options.normalize, other=other)
+    panels: list[Panel] = [
+        (findings.overview_height(x, shown), partial(findings.overview, x, table, shown)),
+        (findings.details_height(len(table)), lambda figure: details(figure=figure)),
+    ]
+    if options.window is None:
+        panels.append((evidence.HEIGHT, lambda figure: evidence.windows(x, figure=figure)))
+    return panels

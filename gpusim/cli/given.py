@@ -1,17 +1,21 @@
-"""What several commands are given: a metric, recordings and padded queries."""
+"""What several commands are given: a metric, files and padded queries."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_numbers
+from ..io.options import Options
+from ..io.read import KEYWORDS, read_with
 from ..kernels.layout import Array
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.metric import EUCLIDEAN, Metric
 from ..runtime.arrays import as_ragged
+from ..series.recording import Recording
+from .results import note
 
 _SAMPLES_AT_ONCE = 2**20
 
@@ -28,18 +32,38 @@ def metric_of(options: Namespace) -> Metric:
     return DTW(band) if options.metric == "dtw" else LCSS(options.epsilon, band)
 
 
-def note_gaps(channels: np.ndarray, path: Path) -> np.ndarray:
-    count, first = 0, 0
+def read_file(
+    path: Path, options: Namespace, kind: str | None, columns: list[Any] | None = None, or_only: bool = False
+) -> Any:  # fmt: skip
+    """With the command's options for reading."""
+    given: dict[str, Any] = {name: getattr(options, name, None) for name in KEYWORDS} | {"kind": kind}
+    return read_with(path, Options(columns or options.column, or_only=or_only, **given))
+
+
+def read_series(path: Path, options: Namespace) -> Any:
+    """An `Archive`, or the path of a plain .npy file, which an index maps for itself."""
+    plain = path.suffix.lower() == ".npy" and options.series_in is None
+    return path if plain else read_file(path, options, "archive")
+
+
+def in_range(recording: Recording, ends: tuple[Any, Any] | None, option: str, path: Path) -> Recording:
+    part = recording if ends is None else recording[ends[0] : ends[1]]
+    if len(part) == 0:
+        raise InputError(f"{option} leaves no samples; {path} has only {recording.describe()}")
+    return part
+
+
+def note_gaps(recording: Recording, path: Path) -> Recording:
+    count, first, channels = 0, 0, np.atleast_2d(recording.values)
     for start in range(0, channels.shape[1] * (channels.dtype.kind == "f"), _SAMPLES_AT_ONCE):
         if len(missing := np.flatnonzero(~np.isfinite(channels[:, start : start + _SAMPLES_AT_ONCE]).all(axis=0))):
             count, first = count + len(missing), first if count else start + missing[0]
     if count:
-        print(
-            f"gpusim: {path} has {count:,} empty or missing values, the first at sample {first}; "
-            "windows that hold one are left out",
-            file=sys.stderr,
+        note(
+            f"{path} has {count:,} empty or missing values, the first at sample {first}; "
+            "windows that hold one are left out"
         )
-    return channels
+    return recording
 
 
 def without_padding(series: np.ndarray, path: Path, dimensions: int) -> Array:

@@ -8,19 +8,23 @@ import numpy as np
 
 from .. import annotate
 from ..errors import InputError
-from ..io.read import read_channels
+from ..io.options import Options
+from ..io.read import read_with
 from ..profile.annotation import as_annotation
+from ..profile.request import is_several
+from ..series.recording import Recording
 
 Builder = Callable[[int], np.ndarray | None]
 
 
-def annotation_of(options: Namespace, channels: np.ndarray, companions: np.ndarray) -> Builder | None:
+def annotation_of(options: Namespace, recording: Recording, companions: Recording | None) -> Builder | None:
     """A function of the window length. What applies to a channel is applied to each."""
     for option, needed in ("motion_limit", "motion"), ("stop_radius", "stop_pattern"):
         if getattr(options, option) is not None and not getattr(options, needed):
             raise InputError(f"--{option} applies only with --{needed}".replace("_", "-"))
 
     builders: list[Builder] = []
+    channels = np.atleast_2d(recording.values)
     if options.motion:
         builders.append(partial(annotate.motion, companions, limit=options.motion_limit))
     if options.clipping:
@@ -29,17 +33,17 @@ def annotation_of(options: Namespace, channels: np.ndarray, companions: np.ndarr
         builders += [partial(annotate.complexity, x, normalize=options.normalize) for x in channels]
     for path in options.stop_pattern or []:
         shared = {"radius": options.stop_radius, "normalize": options.normalize, "device": options.device}
-        patterns = read_channels(path, options.column or [None], or_only=True)
+        patterns = np.atleast_2d(read_with(path, Options(options.column, "recording", or_only=True)).values)
         builders += [
             partial(annotate.stop_pattern, x, pattern=one, **shared) for x, one in zip(channels, patterns, strict=True)
         ]
     if options.avoid:
-        builders.append(partial(annotate.avoid, channels, ranges=options.avoid))
+        builders.append(partial(annotate.avoid, recording, ranges=options.avoid))
     if options.prefer:
-        builders.append(partial(annotate.prefer, channels, ranges=options.prefer))
+        builders.append(partial(annotate.prefer, recording, ranges=options.prefer))
     if options.annotation:
-        if not isinstance(options.window, int):
+        if options.window is None or is_several(options.window):
             raise InputError("--annotation fits only one length of window; give that with --window")
-        own = read_channels(options.annotation, [None])[0]
+        own = read_with(options.annotation, Options(kind="recording")).values
         builders.append(lambda window: as_annotation(own, channels.shape[1] - window + 1, window))
     return (lambda window: np.prod([np.asarray(build(window)) for build in builders], axis=0)) if builders else None

@@ -6,18 +6,20 @@ from pathlib import Path
 
 from .. import Index
 from ..errors import InputError
+from .given import read_series
 
 
 def run(options: Namespace) -> None:
     if options.action == "build":
+        files = [read_series(path, options) for path in options.files]
         chosen = {name: getattr(options, name) for name in ("features", "feature_count", "any_length")}
-        index = Index(options.files, options.normalize, options.index, names=_read_names(options.names), **chosen)
+        index = Index(files, options.normalize, options.index, names=_read_names(options.names), **chosen)
         index.explain()
         return
 
     index = Index.open(options.index)
     if options.action == "add":
-        ids = index.add(options.files, _read_names(options.names))
+        ids = index.add([read_series(path, options) for path in options.files], _read_names(options.names))
         given = f", with ids {ids[0]} to {ids[-1]}" if len(ids) else ""
         print(f"Added {len(ids):,} series{given}; the index holds {len(index):,}")
     elif options.action == "remove":

@@ -1,24 +1,37 @@
 """`gpusim search`."""
 
-import sys
 from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .. import Index
 from ..errors import InputError
 from ..io.npy import open_npy
-from ..runtime.arrays import has_padding
-from .given import metric_of, without_padding
-from .rows import as_json, as_text, note_unanswered
+from ..kernels.ragged import Ragged
+from ..output.result import Panel, Result
+from ..runtime.arrays import as_array, has_padding
+from .given import metric_of, read_series, without_padding
+from .results import check_destinations, deliver, describe_measure, note_unanswered
+
+_MOST_DRAWN = 4
 
 
 def run(options: Namespace) -> None:
     if options.approximate and options.radius is not None:
         raise InputError("--approximate applies to -k; a search by --radius is always exact")
-    metric, queries = metric_of(options), None if options.queries is None else open_npy(options.queries)
+    if options.explain and options.output:
+        raise InputError("--explain prints a plan, and has nothing for --output")
+    check_destinations(options)
+    metric, given = metric_of(options), options.queries and read_series(options.queries, options)
     index = _open(options)
-    if queries is not None and options.metric != "euclidean":
+    queries = (
+        None if given is None else as_array(open_npy(given) if isinstance(given, Path) else given, "queries", True)
+    )
+    if isinstance(queries, np.ndarray) and options.metric != "euclidean":
         queries = without_padding(queries, options.queries, len(index.shape) - 1)
     if options.explain:
         index.explain(queries, options.k, metric, radius=options.radius, approximate=options.approximate)
@@ -39,17 +52,42 @@ def run(options: Namespace) -> None:
         distances, ids = (np.concatenate([np.empty(0, np.int64), *part]) for part in parts)
 
     note_unanswered(counts)
-    columns = {"query": np.repeat(index.ids if queries is None else np.arange(len(counts)), counts)}
-    columns.update(id=ids, distance=distances)
+    numbers = index.ids if queries is None else np.arange(len(counts))
+    table = pd.DataFrame({"query": np.repeat(numbers, counts), "id": ids, "distance": distances}, copy=False)
+    query_names = index.names(numbers) if queries is None else np.array(getattr(given, "names", None) or [None], object)
     if np.not_equal(names := index.names(ids), np.array(None)).any():
-        columns["name"] = names
-    sys.stdout.writelines(as_json(columns) if options.json else as_text(columns))
+        table["name"] = names
+    if np.not_equal(query_names, np.array(None)).any():
+        table["query_name"] = np.repeat(query_names, counts)
+    facts = {"Archive": f"{len(index):,} series", "Queries": f"{len(counts):,}"}
+    facts["Distance"] = describe_measure(metric, index.normalize) + "; approximate" * options.approximate
+    panels = partial(_panels, index, queries, numbers, table)
+    deliver(Result(f"Nearest series in {options.index.name}", facts, table, panels), options)
+
+
+def _panels(index: Index, queries: Any, numbers: np.ndarray, table: pd.DataFrame) -> list[Panel]:
+    from ..plot import canvas, comparisons
+
+    def paint(number: int, figure: object) -> None:
+        own = table[table["query"] == number]
+        if queries is None or isinstance(queries, Ragged):
+            query = (index if queries is None else queries).series(number)
+        else:
+            query = queries[number] if queries.ndim == len(index.shape) else queries
+        drawn = comparisons.neighbors(query, index, own["id"].to_numpy(), own["distance"].to_numpy(), figure=figure)
+        name = "".join(f" ({canvas.literal(name)})" for name in own.get("query_name", own["query"][:0])[:1])
+        drawn.axes[0].set_title(f"Query {number}{name}", loc="left", fontsize=10)
+
+    panels: list[Panel] = [(comparisons.NEIGHBORS_HEIGHT, partial(paint, n)) for n in numbers[:_MOST_DRAWN].tolist()]
+    return panels or [(1, lambda figure: None)]
 
 
 def _open(options: Namespace) -> Index:
-    if options.index.is_file() and options.index.suffix.lower() == ".npy":
-        padded = options.metric != "euclidean" and has_padding(open_npy(options.index))
-        return Index(options.index, options.normalize is not False, any_length=padded, device=options.device)
+    if options.index.is_file():
+        archive = read_series(options.index, options)
+        values = open_npy(archive) if isinstance(archive, Path) else archive.values
+        padded = options.metric != "euclidean" and isinstance(values, np.ndarray) and has_padding(values)
+        return Index(archive, options.normalize is not False, any_length=padded, device=options.device)
     index = Index.open(options.index, device=options.device)
     if options.normalize not in (None, index.normalize):
         raise InputError(

@@ -1,7 +1,6 @@
 """The public index."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
-from ..errors import InputError, StoreError
+from ..errors import InputError, StoreError, warn
 from ..inputs import as_count, as_radius, gpu_of
 from ..kernels.backend import Backend
 from ..kernels.lists import NEAR_LISTS, Rows
@@ -40,12 +39,12 @@ _WORTH_SAVING = 2**20  # bytes of PAA features; fewer are made again in millisec
 class Index:
     """Exact nearest-neighbour search in an archive of series, by Euclidean distance, DTW or LCSS.
 
-    archive: an array of shape (series, length) or (series, channels, length), a memmap, a .npy file,
-        a list of such files, or an iterator of chunks. Its series get the ids 0, 1, 2, ...
-        With no `path`, a large file is mapped instead of copied, and must then stay as it is.
+    archive: an array of shape (series, length) or (series, channels, length), a memmap, a file or what
+        `gpusim.read` made of one, a list of files, or an iterator of chunks. Its series get the ids 0, 1, 2, ...
+        With no `path`, a large .npy file is mapped instead of copied, and must then stay as it is.
     normalize: compare shapes, with each channel at mean 0 and standard deviation 1.
     path: a new folder to save the index in, with its own copy of the series.
-    names: a text for each series.
+    names: a text for each series. By default, the file's own ids or labels.
     any_length: take series of unequal lengths, as it does if the archive is a list of such, and strip the NaN that
         pad series in files. Such an index is searched by DTW or LCSS.
     features: "auto", "dft", "paa", "wavelet", "pca" or "scan". It changes the speed, never the answers.
@@ -172,7 +171,8 @@ class Index:
         return self._add(series, "series", names)
 
     def _add(self, source: Any, label: str, names: Any) -> np.ndarray:
-        names = None if names is None else sources.as_names(names)
+        source = sources.opened(source)
+        names = sources.own_names(source) if names is None else sources.as_names(names)
         with self._editing() as before:
             after, gaps = edit.add(self._store, before, sources.one_table(source, before.shape), label, names)
             self._latest = self._store.commit(after)
@@ -183,7 +183,7 @@ class Index:
                 message += "; if NaN pads shorter series, build with any_length=True (--any-length)"
             elif after.any_length and not sources.names_files(source):
                 message += "; if NaN pads shorter series, pass a list of them without it"
-            warnings.warn(message, stacklevel=3)
+            warn(message)
         return np.arange(before.next_id, after.next_id)
 
     def remove(self, ids: Any) -> None:

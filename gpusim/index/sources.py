@@ -11,11 +11,15 @@ import numpy as np
 from ..errors import InputError
 from ..inputs import as_numbers, gpu_of
 from ..io.npy import open_npy
+from ..io.options import Options
+from ..io.read import read_with
 from ..kernels.layout import Array
 from ..kernels.lists import STORED_TYPES, read_only
 from ..kernels.ragged import ANY_LENGTH, Ragged
 from ..runtime.arrays import as_array, as_one, require_size, require_time_last
 from ..runtime.settings import current
+from ..series.archive import Archive
+from ..series.recording import Recording
 from .mapped import mapping_of
 
 _WORTH_MAPPING = 2**24  # bytes; smaller files are copied, so that they can share their features
@@ -29,7 +33,9 @@ def pieces(source: Any, name: str, on_host: bool, lasting: bool = True) -> Itera
     One that is read-only will not be refilled, as an iterator's chunk may be.
     """
     _require_order(source, name)
-    if _is_path(source):
+    if isinstance(source, Archive):
+        yield name, as_array(source, name, True), True
+    elif _is_path(source):
         yield str(source), as_numbers(open_npy(Path(source)), str(source)), True
     elif _is_stream(source):
         for number, part in enumerate(source):
@@ -45,6 +51,20 @@ def pieces(source: Any, name: str, on_host: bool, lasting: bool = True) -> Itera
             yield name, as_array(source[start : start + step], name, True), False
 
 
+def opened(source: Any) -> Any:
+    """With an `Archive` for each file that is not .npy."""
+    if _is_path(source):
+        return source if Path(source).suffix.lower() == ".npy" else read_with(source, Options(kind="archive"))
+    return list(map(opened, source)) if isinstance(source, Sequence) and names_files(source) else source
+
+
+def own_names(source: Any) -> list[str] | None:
+    """The ids or labels of archives, if all have them."""
+    archives = source if isinstance(source, Sequence) and names_files(source) else [source]
+    names = [one.names if isinstance(one, Archive) else None for one in archives]
+    return None if None in names else [name for some in names for name in some or ()]
+
+
 def is_cheap_to_look_at(source: Any) -> bool:
     return _is_plain(source) or _is_path(source) or (isinstance(source, Sequence) and _is_stream(source))
 
@@ -55,7 +75,8 @@ def one_table(source: Any, shape: Shape | None) -> Any:
 
 
 def names_files(source: Any) -> bool:
-    return _is_path(source) or (isinstance(source, Sequence) and len(source) > 0 and _is_path(source[0]))
+    first = source[0] if isinstance(source, Sequence) and len(source) > 0 and not _is_path(source) else source
+    return _is_path(first) or isinstance(first, Archive)
 
 
 def _is_plain(source: Any) -> bool:
@@ -68,8 +89,8 @@ def _is_path(source: Any) -> bool:
 
 def _is_stream(source: Any) -> bool:
     if isinstance(source, Sequence):  # of shards; any other list is an array
-        return len(source) > 0 and (_is_path(source[0]) or (isinstance(source[0], np.memmap) and source[0].ndim > 1))
-    return isinstance(source, Iterable) and not hasattr(source, "shape")
+        return len(source) > 0 and (names_files(source) or (isinstance(source[0], np.memmap) and source[0].ndim > 1))
+    return isinstance(source, Iterable) and not hasattr(source, "shape") and not isinstance(source, Recording)
 
 
 def _require_order(values: Any, name: str) -> None:

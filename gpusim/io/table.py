@@ -1,71 +1,123 @@
-"""Columns of a comma-separated table."""
+"""A table from any source, and its cells as numbers."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .columns import choose_column
+from .cells import EITHER, MISSING, decimal_mark, kind_of
+from .options import option
 
-_PEEKED_ROWS = 1000
-
-
-def read_csv(path: Path, columns: list[str | None], or_only: bool) -> np.ndarray:
-    first_row = _parse(path, header=None, dtype=str, nrows=1).iloc[0].fillna("").str.strip().tolist()
-    for mark, name in (";", "semicolons"), ("\t", "tabs"):
-        if any(mark in cell for cell in first_row):
-            raise InputError(f"{path} is separated by {name}; save it with commas between values and decimal points")
-
-    top = _parse(path, header=None, dtype=str, nrows=_PEEKED_ROWS)
-    text = top.apply(_is_text)
-    # A comma that ends every line makes a column with nothing in it.
-    used = [place for place in range(len(first_row)) if top[place].count()]
-    numeric = [place for place in used if 2 * text[place][1:].sum() < max(top[place][1:].count(), 1)]
-    pandas_header = first_row == ["", *map(str, range(len(first_row) - 1))] and len(first_row) > 1
-    has_header = pandas_header or any(text[place][0] for place in numeric or text)
-    names = first_row if has_header else [str(place) for place in top]
-    columns = [None] if or_only and len(used) == 1 and not has_header else columns
-    places = [choose_column(path, column, names, numeric) for column in columns]
-
-    # In a table of one column, an empty line is how a missing value is saved.
-    table = _parse(
-        path, header=None, names=range(len(names)), skip_blank_lines=len(names) > 1, dtype=dict.fromkeys(places, str)
-    )
-    filled = table.notna().any(axis=1).to_numpy()
-    start = int(filled.argmax()) + 1 if has_header else 0
-    table = table.iloc[start : len(filled) - int(filled[::-1].argmax())]
-    return np.array([_as_numbers(path, table[place], names[place]) for place in places])
+_PEEKED = 12
+_SAME_CHARACTERS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "'": " "})
 
 
-def _as_numbers(path: Path, cells: "pd.Series[Any]", name: str) -> np.ndarray:
-    try:
-        return cells.to_numpy(object, na_value=np.nan).astype(float)
-    except ValueError:
-        cells = cells.str.strip().replace("", None)
-        if (wrong := _is_text(cells).to_numpy()).any():
-            raise InputError(
-                f"{path}: {cells.iloc[wrong.argmax()]!r}, in data row {wrong.argmax() + 1} of column {name!r}, "
-                "is not a number; the table must start with its header, and a missing value must be empty or NaN"
-            ) from None
-        return pd.to_numeric(cells).to_numpy(float)
+class Table:
+    """Columns are known by their place. A source overrides what it can do better."""
+
+    named = True
+    decimal: str | None = None
+
+    def __init__(self, source: object, names: list[str], frame: pd.DataFrame) -> None:
+        self.source, self.names, self._frame = source, names, frame
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """For each column: number, stamp, text, flag, list or missing."""
+        return [self._kind(place, dtype) for place, dtype in enumerate(self._frame.dtypes.tolist())]
+
+    def load(self, places: Sequence[int]) -> pd.DataFrame:
+        return self._frame.take(places, axis=1)
+
+    def cells(self, place: int) -> "pd.Series[Any]":
+        return self._frame[place]
+
+    def texts(self, place: int) -> "pd.Series[Any]":
+        """The cells as they were written, where reading them as numbers would lose something."""
+        return self.cells(place)
+
+    def is_empty(self, place: int) -> bool:
+        return bool(self.cells(place).isna().all())
+
+    def where(self, row: int) -> str:
+        return f"row {row} (counted from 0)"
+
+    def fault(self, row: int, place: int, problem: str) -> InputError:
+        text = "".join(map(str, self.texts(place).iloc[row : row + 1].dropna()))
+        shown = repr(text[:60]) if text else "an empty cell"
+        return InputError(f"{self.source}, {self.where(row)}: {shown} in column {self.names[place]!r} {problem}")
+
+    def matrix(self, places: Sequence[int]) -> np.ndarray:
+        """Shaped (columns, rows), in memory of its own."""
+        if len(places) > 8:
+            frame = self.load(places)
+            if all(map(_is_plain, frame.dtypes.unique())):
+                return frame.to_numpy(float, copy=True).T
+        return np.array([self.numbers(place) for place in places], float)
+
+    def numbers(self, place: int) -> np.ndarray:
+        cells = self.cells(place)
+        if _is_plain(cells.dtype):
+            return cells.to_numpy()
+        if cells.dtype.kind in "biuf":
+            return cells.to_numpy(float, na_value=np.nan)
+        if cells.dtype.kind in "mM":
+            raise InputError(f"{self.source}: column {self.names[place]!r} holds times; choose one of numbers")
+        codes, distinct = pd.factorize(self.texts(place))
+        texts = pd.Series(distinct.astype(str), dtype=object).str.strip()
+        texts = texts.mask(texts.isin(MISSING), "nan")
+        numbers = _respelled(texts, self._decimal_of(place, texts, codes))
+        try:
+            return np.append(numbers.to_numpy().astype(float), np.nan)[codes]
+        except ValueError:
+            wrong = (pd.to_numeric(numbers, errors="coerce").isna() & (numbers != "nan")).to_numpy()
+            problem = "is not a number; a missing value must be empty, NaN or n/a"
+            raise self.fault(int(np.append(wrong, False)[codes].argmax()), place, problem) from None
+
+    def _decimal_of(self, place: int, texts: "pd.Series[Any]", codes: np.ndarray) -> str:
+        """That of the column's first number to show one, or else that of the table."""
+        for text in texts.tolist():
+            if (mark := decimal_mark(text)) and _kind_with_spaces(text) == "number":
+                return mark
+        if self.decimal is None and (doubtful := texts.str.fullmatch(EITHER) & texts.str.contains(",")).any():
+            raise self.ambiguous(int(np.argmax(codes == doubtful.argmax())), place)
+        return self.decimal or "."
+
+    def ambiguous(self, row: int, place: int) -> InputError:
+        advice = f"pass {option('decimal', '.')} or {option('decimal', ',')}"
+        return self.fault(row, place, f"may have a decimal mark, or one between thousands; {advice}")
+
+    def _kind(self, place: int, dtype: Any) -> str:
+        if dtype.kind in "biufmM":
+            return "stamp" if dtype.kind in "mM" else "flag" if dtype.kind == "b" else "number"
+        cells = self.cells(place)
+        peeked = cells.array[:_PEEKED].tolist() if cells.iloc[:1].notna().all() else cells.dropna()[:_PEEKED].tolist()
+        if peeked and isinstance(peeked[0], list | np.ndarray):
+            return "list"
+        kinds = [kind for cell in peeked if (kind := _kind_with_spaces(str(cell))) != "missing"]
+        return max(("number", "stamp", "text"), key=kinds.count) if kinds else "missing"
 
 
-def _parse(path: Path, **options: Any) -> pd.DataFrame:
-    try:
-        return pd.read_csv(path, skipinitialspace=True, low_memory=False, **options)
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8, or as .npy") from None
-    except pd.errors.EmptyDataError:
-        raise InputError(f"{path} is empty; it should hold one sample on each line") from None
-    except pd.errors.ParserError as error:
-        cause = str(error).split("C error:")[-1].strip()
-        raise InputError(
-            f"{path} is not a plain CSV table ({cause}); it must have no title above its header, "
-            "commas between values, and decimal points"
-        ) from None
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
-def _is_text(cells: "pd.Series[Any]") -> "pd.Series[bool]":
-    return cells.notna() & pd.to_numeric(cells, errors="coerce").isna()
+def _kind_with_spaces(cell: str) -> str:
+    """Within a cell, a space may stand between thousands."""
+    return kind if (kind := kind_of(cell)) != "text" else kind_of(cell.replace(" ", ""))
+
+
+def _respelled(texts: "pd.Series[Any]", decimal: str) -> "pd.Series[Any]":
+    """As Python spells numbers. A mark between thousands is dropped only where it stands between thousands."""
+    texts = texts.str.translate(_SAME_CHARACTERS)
+    between = "[ ,]" if decimal == "." else "[ .]"
+    grouped = texts.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({between}\d{{3}})+([{decimal}]\d*)?")
+    texts = texts.mask(grouped, texts[grouped].str.replace(between, "", regex=True))
+    # Swapping the marks leaves a number in the other spelling unreadable, as it should be.
+    return texts.str.translate(str.maketrans(",._", ".,!" if decimal == "," else ",.!"))

@@ -13,6 +13,8 @@ from ..kernels.layout import MAX_CHANNELS, Ranking
 from ..runtime.arrays import as_one
 from ..runtime.devices import choose_backend
 from ..runtime.tiles import require_memory
+from ..series.clock import Clock, Length
+from ..series.timed import channel_names, clock_of
 from .channel_sweep import sweep_channels
 from .distance import distance_profile
 from .findings import Layer
@@ -34,18 +36,21 @@ class ChannelRequest:
     device: str
     include: list[int]
     farthest: bool
+    clock: Clock | None
 
     @classmethod
     def of(
-        cls, x: Any, window: int, *, include: Any = None, farthest: bool = False, normalize: bool = True,
-        exclusion: int | None = None, device: str = "auto",
+        cls, x: Any, window: Length, *, include: Any = None, farthest: bool = False, normalize: bool = True,
+        exclusion: Length | None = None, device: str = "auto",
     ) -> "ChannelRequest":  # fmt: skip
-        values, window = as_channels(x), as_window(window)
+        clock = clock_of(x, "x")
+        values, window = as_channels(x), as_window(window, clock)
         channels, samples = values.shape
         require_fit(window, "window", values[0], "x")
         require_memory(channels * held_bytes(samples, 0, 1), "pass a shorter series or fewer channels")
-        names = list(x.columns) if hasattr(x, "columns") else list(range(channels))
-        options = bool(normalize), as_exclusion(exclusion, window), device, _numbers(include, names), bool(farthest)
+        names = channel_names(x) or list(range(channels))
+        exclusion = as_exclusion(exclusion, window, clock)
+        options = bool(normalize), exclusion, device, _numbers(include, names), bool(farthest), clock
         return cls(np.array(values, np.float64, order="C"), names, window, *options)
 
     @property

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..inputs import as_count, as_radius
+from ..series.clock import Clock, Length
+from ..series.recording import Recording
 from .annotation import allowed_by, as_annotation
 from .channel_search import ChannelRequest, ChannelResult
 from .findings import Discords, Layer, Motifs
@@ -36,7 +38,7 @@ class MultichannelProfile:
         """
         request = self._result.request
         motifs = Motifs(as_count(k, "k", 1), request.x.shape[1], [self.window], channels is None, as_radius(radius))
-        return motifs.pick(self._layers(annotation, channels, include_flat, farthest=False)).table()
+        return motifs.pick(self._layers(annotation, channels, include_flat, farthest=False)).table(*self._clocks)
 
     def discords(
         self, k: int = 3, annotation: Any = None, *, channels: int | None = None, include_flat: bool = False
@@ -46,7 +48,17 @@ class MultichannelProfile:
         A window with a gap in some channels is judged by the others.
         """
         discords = Discords(as_count(k, "k", 1), self._result.request.x.shape[1], [self.window], channels is None)
-        return discords.pick(self._layers(annotation, channels, include_flat, farthest=True)).table()
+        return discords.pick(self._layers(annotation, channels, include_flat, farthest=True)).table(*self._clocks)
+
+    @property
+    def recording(self) -> Recording:
+        """A copy of the series, with its names and times."""
+        request = self._result.request
+        return Recording(request.x.copy(), channels=request.names).timed(request.clock)
+
+    @property
+    def _clocks(self) -> tuple[Clock | None, Clock | None]:
+        return self._result.request.clock, self._result.request.clock
 
     def _layers(self, annotation: Any, channels: int | None, include_flat: bool, farthest: bool) -> list[Layer]:
         result, request = self._result, self._result.request
@@ -59,8 +71,8 @@ class MultichannelProfile:
 
 
 def multichannel_profile(
-    x: Any, window: int, *, include: Sequence[Any] | None = None, farthest: bool = False, normalize: bool = True,
-    exclusion: int | None = None, device: str = "auto",
+    x: Any, window: Length, *, include: Sequence[Any] | None = None, farthest: bool = False, normalize: bool = True,
+    exclusion: Length | None = None, device: str = "auto",
 ) -> MultichannelProfile:  # fmt: skip
     """The multidimensional matrix profile of an array (channels, time), or of a table with time down its rows.
 

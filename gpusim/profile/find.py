@@ -26,6 +26,7 @@ from ..runtime.settings import current
 from ..runtime.tiles import Job, affordable, count_workers, ranges, require_memory, run
 from . import windows
 from .distance import BYTES_PER_TILE_SAMPLE, distances_along
+from .found import Found
 from .matches import Matches, worth_keeping
 from .recordings import Stream, Task
 
@@ -42,7 +43,7 @@ Tile = tuple[range, np.ndarray]  # windows, and each query's bar
 def find(
     query: Any, x: Any, k: int | None = None, metric: Metric = EUCLIDEAN, *, radius: float | None = None,
     normalize: bool = True, device: str = "auto",
-) -> tuple[Any, ...]:  # fmt: skip
+) -> Found:  # fmt: skip
     """The distances and starts of the query's best matches in x, best first. They start at least its length apart.
 
     query: one series, or an array or a list of many, which gives a row of results for each.
@@ -51,6 +52,8 @@ def find(
     k: how many to find; inf and -1 fill up for those that do not exist. The default is 10, or with a radius, all.
     radius: the largest distance of a match. With no k, the results are as long as there are matches.
     normalize: bring the query, and each window on its own, to mean 0 and standard deviation 1.
+
+    The result is a tuple. Its `to_pandas()` gives a row for each match, with its time if x has times.
     """
     require_metric(metric)
     radius, task = as_radius(radius), Task.of(query, x)
@@ -77,7 +80,7 @@ def find(
 
     columns = [list(column) for column in zip(*(found[number] for number in range(len(found))), strict=True)]
     results = [column if k is None else _filled(column, k) for column in columns]
-    return tuple(result if task.many_queries else result[0] for result in results)
+    return Found.of(results, task.many_queries, task.clocks)
 
 
 def _filled(rows: list[np.ndarray], k: int) -> np.ndarray:

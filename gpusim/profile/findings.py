@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..kernels.rounding import TOLERANCE
+from ..series.clock import Clock
+from ..series.timed import with_times
 from .claims import Claims
 from .distance import distance_profile
 from .series import norm_of
@@ -72,14 +74,14 @@ class Findings:
         """Whether each window could still be reported."""
         return ~self._claims[window].blocked
 
-    def table(self) -> "pd.DataFrame":
+    def table(self, clock: Clock | None = None, neighbors_clock: Clock | None = None) -> "pd.DataFrame":
         import pandas as pd
 
         kinds = (
             self._columns() | ({"channels": object} if self._named else {}) | ({"score": float} if self._scored else {})
         )
         columns = {name: np.fromiter((row[name] for row in self.rows), kind) for name, kind in kinds.items()}
-        return pd.DataFrame(columns, copy=False)
+        return with_times(pd.DataFrame(columns, copy=False), clock, neighbors_clock)
 
     def _columns(self) -> dict[str, Any]:
         return {"start": np.int64, "neighbor": np.int64, "distance": float, "window": np.int64}
@@ -104,7 +106,7 @@ class Findings:
             if not self._claims[layer.window].blocked[start]:
                 row = {"start": start, "neighbor": int(layer.indices[start]), "distance": layer.distances[start]}
                 names = layer.channels_of and list(layer.channels_of(start).values())
-                yield layer, row | {"window": layer.window, "score": -rank, "channels": names}
+                yield layer, row | {"window": layer.window, "score": -rank, "channels": names, "layer": layer}
 
 
 class Discords(Findings):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..runtime.tiles import require_memory
+from ..series.timed import clock_of
 from .channel_search import as_channels
 from .request import LEAST_WINDOW
 
@@ -39,15 +40,26 @@ def suggest_windows(x: Any) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    return pd.DataFrame(suggest(as_channels(x)), columns=Suggestion._fields)
+    table = pd.DataFrame(suggest(as_channels(x)), columns=Suggestion._fields)
+    if (clock := clock_of(x)) and clock.rate:
+        table["duration"] = pd.to_timedelta(table["window"] / clock.rate, unit="s").dt.round("us")
+    return table
 
 
 def suggest(channels: np.ndarray) -> list[Suggestion]:
+    return ladder_of(lag_differences(channels), channels.shape[1])
+
+
+def lag_differences(channels: np.ndarray) -> np.ndarray:
+    """The evidence: for lags from 1 to half the length, summed over the channels."""
     samples = channels.shape[1]
     if samples < 4 * LEAST_WINDOW:
         raise InputError(f"x has {samples} samples, too few to choose a window from; pass the window")
     require_memory(_BYTES_PER_SAMPLE * samples)
-    differences = reduce(np.add, (_differences(values.astype(float), samples // 2 + 1) for values in channels))
+    return reduce(np.add, (_differences(values.astype(float), samples // 2 + 1) for values in channels))
+
+
+def ladder_of(differences: np.ndarray, samples: int) -> list[Suggestion]:
     rungs: dict[int, Suggestion] = {}
     for period, strength in _periods(differences, samples):
         cycles = -(-_SHORTEST_CYCLE // period)

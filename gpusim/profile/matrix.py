@@ -8,6 +8,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_count, as_radius
+from ..series.clock import Length, describe_window
+from ..series.recording import Recording
 from .annotation import allowed_by, as_annotation
 from .findings import Discords, Layer, Motifs
 from .nearest import Neighbors, Search
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class MatrixProfile:
     """The nearest neighbours of every window of a series. Made by `matrix_profile`."""
 
@@ -37,6 +39,30 @@ class MatrixProfile:
         device, has_flats = search.backend.name, search.join.has_flats
         return cls(distances, indices, request.window, request.normalize, device, request, has_flats)
 
+    @property
+    def recording(self) -> Recording:
+        """A copy of the series, with its times."""
+        return Recording(self._request.x.copy()).timed(self._request.clock)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each window, indexed by its time where x has times: distance, neighbor, and neighbor_time."""
+        import pandas as pd
+
+        request, columns = self._request, dict[str, Any]()
+        for number, (distances, indices) in enumerate(zip(*self._found(), strict=True), 1):
+            suffix = f"_{number}" * (request.k > 1)
+            columns |= {f"distance{suffix}": distances, f"neighbor{suffix}": indices}
+            if request.neighbors_clock:
+                columns[f"neighbor_time{suffix}"] = request.neighbors_clock.at(indices)
+        starts = pd.RangeIndex(request.count, name="start")
+        return pd.DataFrame(columns, request.clock.at(starts).rename("time") if request.clock else starts)
+
+    def __repr__(self) -> str:
+        known = self.distances[np.isfinite(self.distances)]
+        span = f"distances from {known.min():.4g} to {known.max():.4g}" if len(known) else "no neighbours"
+        window = describe_window(self.window, self._request.clock)
+        return f"<MatrixProfile of {len(self.distances):,} windows of {window}, {span}, on {self.device}>"
+
     def motifs(
         self, k: int = 3, annotation: Any = None, *, radius: float | None = None, include_flat: bool = False
     ) -> "pd.DataFrame":
@@ -51,7 +77,7 @@ class MatrixProfile:
         request = self._request
         others = None if request.other is None else len(request.other)
         motifs = Motifs(as_count(k, "k", 1), len(request.x), [self.window], False, as_radius(radius), others)
-        return motifs.pick([self._layer(annotation, include_flat)]).table()
+        return motifs.pick([self._layer(annotation, include_flat)]).table(request.clock, request.neighbors_clock)
 
     def discords(
         self, k: int = 3, annotation: Any = None, *, neighbors: int | None = None, include_flat: bool = False
@@ -70,15 +96,18 @@ class MatrixProfile:
             neighbors = as_count(neighbors, "neighbors", 1)
             if neighbors != request.k or not (request.separate or neighbors == 1):
                 profile = _computed(replace(request, k=neighbors, separate=True))
-        return discords.pick([profile._layer(annotation, include_flat, discords=True)]).table()
+        layer = profile._layer(annotation, include_flat, discords=True)
+        return discords.pick([layer]).table(request.clock, request.neighbors_clock)
 
-    def regimes(self, k: int = 2, *, margin: int | None = None) -> Regimes:
+    def regimes(self, k: int = 2, *, margin: Length | None = None) -> Regimes:
         """See `gpusim.regimes`."""
         if self._request.other is not None or self._request.direction != "both":
             raise InputError("regimes need a profile of one series, with neighbours in both directions")
-        k, margin = check_regimes(k, margin, self.window)
+        k, margin = check_regimes(k, margin, self._request)
         layer = self._layer(None, include_flat=False)
-        return regimes_of(layer.indices, layer.barred[0] & (self._found().indices[0] >= 0), k, margin)
+        return regimes_of(
+            layer.indices, layer.barred[0] & (self._found().indices[0] >= 0), k, margin, self._request.clock
+        )
 
     def _layer(self, annotation: Any, include_flat: bool, discords: bool = False) -> Layer:
         request = self._request
@@ -108,11 +137,12 @@ class MatrixProfile:
 
 
 def matrix_profile(
-    x: Any, window: int, other: Any = None, *, k: int = 1, normalize: bool = True, exclusion: int | None = None,
+    x: Any, window: Length, other: Any = None, *, k: int = 1, normalize: bool = True, exclusion: Length | None = None,
     direction: str = "both", separate: bool = False, device: str = "auto",
 ) -> MatrixProfile:  # fmt: skip
     """Find the exact nearest neighbours of every window of x, in x itself or in `other`.
 
+    window: in samples, or a duration such as "800ms" if x has times.
     k: how many neighbours. With more than one, the profile's arrays have a column for each, nearest first.
     normalize: compare shapes, with each window at mean 0 and standard deviation 1.
     exclusion: within x, windows that start this close are not compared. The default is ceil(window / 4).

@@ -9,6 +9,8 @@ import numpy as np
 
 from ..inputs import as_count, as_series, require_fit
 from ..runtime.tiles import require_memory
+from ..series.clock import Length
+from ..series.timed import clock_of
 from .join import held_bytes
 from .request import Request, as_windows
 
@@ -26,10 +28,11 @@ class PanProfile:
     highest: np.ndarray
     lowest_at: np.ndarray  # int64: the start that has the lowest value, or -1
     highest_at: np.ndarray
+    times: Any = None  # of the starts, if the series has times
 
 
 def pan_profile(
-    x: Any, windows: Iterable[int], columns: int = 4096, *, normalize: bool = True, include_flat: bool = False,
+    x: Any, windows: Iterable[Length], columns: int = 4096, *, normalize: bool = True, include_flat: bool = False,
     device: str = "auto",
 ) -> PanProfile:  # fmt: skip
     """The exact matrix profile at each length, kept as its extremes in at most so many columns.
@@ -37,7 +40,8 @@ def pan_profile(
     Only one whole profile is held at a time. With `columns=len(x)`, every window has a column of its own.
     include_flat: let flat windows take part; they otherwise count as gaps, as in `motifs`.
     """
-    x, lengths, columns = as_series(x, "x"), as_windows(windows), as_count(columns, "columns", 1)
+    clock = clock_of(x, "x")
+    x, lengths, columns = as_series(x, "x"), as_windows(windows, clock), as_count(columns, "columns", 1)
     require_fit(lengths[-1], "window", x, "x")
     count = len(x) - lengths[0] + 1
     size = -(-count // columns)
@@ -53,4 +57,6 @@ def pan_profile(
         binned = values.reshape(-1, size)
         picks = starts + np.array([binned.argmin(axis=1), np.where(np.isinf(binned), -1, binned).argmax(axis=1)])
         extremes[:, row], places[:, row] = values[picks], np.where(np.isinf(values[picks]), -1, picks)
-    return PanProfile(np.array(lengths), starts, extremes[0], extremes[1], places[0], places[1])
+    return PanProfile(
+        np.array(lengths), starts, extremes[0], extremes[1], places[0], places[1], clock and clock.at(starts)
+    )

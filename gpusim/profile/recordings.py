@@ -7,6 +7,9 @@ import numpy as np
 from ..errors import InputError
 from ..inputs import as_numbers
 from ..runtime.arrays import MOST_VALUES, as_list, as_one, require_same_order, require_time_last
+from ..series.archive import Archive
+from ..series.clock import Clock
+from ..series.timed import channel_names, clock_of, compare_rates
 
 
 class Stream(NamedTuple):
@@ -56,18 +59,21 @@ class Task(NamedTuple):
     stream: Stream
     many_queries: bool
     many_recordings: bool
+    clocks: list[Clock | None]  # of the recordings
 
     @classmethod
     def of(cls, query: Any, x: Any) -> "Task":
         require_same_order(one for given in (query, x) for one in as_list(given) or [given])
         recordings, many_recordings = _recordings(x)
+        clocks = [clock_of(one, "x") for one in (list(x) if isinstance(x, Archive) else as_list(x) or [x])]
+        compare_rates(clock_of(query), *clocks)
         queries, many_queries = _queries(query, recordings[0].ndim)
-        if not many_recordings and recordings[0].ndim > queries[0].ndim and not hasattr(x, "columns"):
+        if not many_recordings and recordings[0].ndim > queries[0].ndim and not channel_names(x):
             _require_fit([np.atleast_2d(one) for one in queries], [recordings[0][:1]])  # before a column makes millions
             recordings, many_recordings = list(recordings[0]), True  # rows cannot be channels for such a query
         queries, recordings = ([np.atleast_2d(one) for one in some] for some in (queries, recordings))
         _require_fit(queries, recordings)
-        return cls(queries, Stream.of(recordings), many_queries, many_recordings)
+        return cls(queries, Stream.of(recordings), many_queries, many_recordings, clocks)
 
 
 def _one(series: Any, name: str) -> np.ndarray:

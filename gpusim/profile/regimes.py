@@ -6,35 +6,41 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..inputs import as_count
+from ..series.clock import Clock, Length, as_samples
 from .claims import Claims
 from .request import Request
 
 _MARGIN = 5  # windows
 
 
-class Regimes(NamedTuple):
+class _Regimes(NamedTuple):
     boundaries: np.ndarray  # rising starts of each regime after the first; fewer than asked for if no more show
     curve: np.ndarray  # for each window, the arcs that cross it as a share of those that chance would give, up to 1
 
 
+class Regimes(_Regimes):
+    times: Any = None  # of the boundaries, if the series has times
+
+
 def regimes(
-    x: Any, window: int, k: int = 2, *, margin: int | None = None, normalize: bool = True, device: str = "auto"
+    x: Any, window: Length, k: int = 2, *, margin: Length | None = None, normalize: bool = True, device: str = "auto"
 ) -> Regimes:
     """Cut x into k regimes. Take about one cycle as the window. A flat stretch of `margin` windows is a regime.
 
     margin: the least distance of a boundary from another and from the ends. The default is 5 windows.
     """
     request = Request.of(x, window, normalize=normalize, device=device)
-    k, margin = check_regimes(k, margin, request.window)
+    k, margin = check_regimes(k, margin, request)
     search = request.open(include_flat=False)
-    return regimes_of(search.nearest().indices[0], search.join.own.flat, k, margin)
+    return regimes_of(search.nearest().indices[0], search.join.own.flat, k, margin, request.clock)
 
 
-def check_regimes(k: Any, margin: Any, window: int) -> tuple[int, int]:
-    return as_count(k, "k", 1), _MARGIN * window if margin is None else as_count(margin, "margin", 1)
+def check_regimes(k: Any, margin: Any, request: Request) -> tuple[int, int]:
+    margin = _MARGIN * request.window if margin is None else as_samples(margin, request.clock, "margin", 1)
+    return as_count(k, "k", 1), margin
 
 
-def regimes_of(indices: np.ndarray, flat: np.ndarray, k: int, margin: int) -> Regimes:
+def regimes_of(indices: np.ndarray, flat: np.ndarray, k: int, margin: int, clock: Clock | None) -> Regimes:
     """Flat windows have no neighbour here. They tie with all others, so their arcs could run anywhere."""
     count, starts = len(indices), np.flatnonzero(indices >= 0)
     ends = np.sort([starts, indices[starts]], axis=0)
@@ -48,4 +54,6 @@ def regimes_of(indices: np.ndarray, flat: np.ndarray, k: int, margin: int) -> Re
 
     dips = np.flatnonzero((curve < 1) & ~(np.roll(flat, 1) & np.roll(flat, -1)))
     boundaries = islice(Claims(count, margin).take(dips, curve[dips]), min(k - 1, count))
-    return Regimes(np.sort(np.fromiter(boundaries, np.int64)), curve)
+    found = Regimes(np.sort(np.fromiter(boundaries, np.int64)), curve)
+    found.times = clock and clock.at(found.boundaries)
+    return found

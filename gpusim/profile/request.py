@@ -10,6 +10,8 @@ from ..errors import InputError
 from ..inputs import MAX_SAMPLES, as_count, as_series, require_fit
 from ..runtime.devices import choose_backend
 from ..runtime.tiles import require_memory
+from ..series.clock import Clock, Length, as_samples
+from ..series.timed import clocks_of
 from .findings import Layer
 from .join import OPPOSITE, Join, held_bytes, load_sides
 from .nearest import Neighbors, Search
@@ -31,18 +33,21 @@ class Request:
     direction: str = "both"
     k: int = 1
     separate: bool = False
+    clock: Clock | None = None
+    neighbors_clock: Clock | None = None
 
     @classmethod
     def of(
-        cls, x: Any, window: int, other: Any = None, *, normalize: bool = True, exclusion: int | None = None,
+        cls, x: Any, window: Length, other: Any = None, *, normalize: bool = True, exclusion: Length | None = None,
         device: str = "auto", direction: str = "both", k: int = 1, separate: bool = False,
     ) -> "Request":  # fmt: skip
-        x, window, k = as_series(x, "x"), as_window(window), as_count(k, "k", 1)
+        clocks = clocks_of(x, other)
+        x, window, k = as_series(x, "x"), as_window(window, clocks[0]), as_count(k, "k", 1)
         require_fit(window, "window", x, "x")
         if not (isinstance(direction, str) and direction in OPPOSITE):
             raise InputError(f"direction must be 'both', 'left' or 'right', not {direction!r}")
         if other is None:
-            exclusion = as_exclusion(exclusion, window)
+            exclusion = as_exclusion(exclusion, window, clocks[0])
         else:
             other = as_series(other, "other")
             require_fit(window, "window", other, "other")
@@ -53,7 +58,7 @@ class Request:
         advice = "pass a shorter series" + " or ask for fewer neighbours" * (k > 1)
         require_memory(held_bytes(len(x), 0 if other is None else len(other), k), advice)
         other = None if other is None else other.copy()
-        return cls(x.copy(), other, window, bool(normalize), exclusion, device, direction, k, bool(separate))
+        return cls(x.copy(), other, window, bool(normalize), exclusion, device, direction, k, bool(separate), *clocks)
 
     @property
     def count(self) -> int:
@@ -94,18 +99,22 @@ def fair_count(window: int, count: int) -> int:
     return min(_WARM_UP * window, count // 4)
 
 
-def as_window(window: Any) -> int:
-    return as_count(window, "window", LEAST_WINDOW)
+def as_window(window: Any, clock: Clock | None = None) -> int:
+    return as_samples(window, clock, "window", LEAST_WINDOW)
 
 
-def as_windows(windows: Any) -> list[int]:
+def is_several(windows: Any) -> bool:
+    return np.iterable(windows) and not isinstance(windows, str | bytes)
+
+
+def as_windows(windows: Any, clock: Clock | None) -> list[int]:
     """Rising lengths, from one or from several."""
-    if isinstance(windows, str | bytes) or not np.iterable(windows):
-        return [as_window(windows)]
-    if not (lengths := sorted({as_window(window) for window in windows})):
+    if not (
+        lengths := sorted({as_window(window, clock) for window in (windows if is_several(windows) else [windows])})
+    ):
         raise InputError("there are no window lengths; pass at least one")
     return lengths
 
 
-def as_exclusion(exclusion: Any, window: int) -> int:
-    return -(-window // 4) if exclusion is None else min(as_count(exclusion, "exclusion", 0), MAX_SAMPLES)
+def as_exclusion(exclusion: Any, window: int, clock: Clock | None = None) -> int:
+    return -(-window // 4) if exclusion is None else min(as_samples(exclusion, clock, "exclusion", 0), MAX_SAMPLES)

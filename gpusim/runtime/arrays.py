@@ -11,11 +11,12 @@ from ..inputs import as_numbers, gpu_of
 from ..kernels.layout import Array
 from ..kernels.lists import STORED_TYPES
 from ..kernels.ragged import Ragged
+from ..series.archive import Archive
+from ..series.frames import has_time_index, time_columns
 from .devices import home_of
 from .tiles import require_memory
 
 MOST_VALUES = 2**20  # in one series: 64 stages of the longest kind
-_TIME_INDEXES = "DatetimeIndex", "PeriodIndex", "TimedeltaIndex"
 
 
 def as_array(values: Any, name: str, on_host: bool) -> Array:
@@ -25,16 +26,17 @@ def as_array(values: Any, name: str, on_host: bool) -> Array:
     """
     if isinstance(values, Ragged):
         return values
+    values = values.values if isinstance(values, Archive) else values
     if (listed := as_list(values)) is not None:
         if isinstance(listed[0], list | tuple) and len(set(map(_length, listed))) == 1:
             with suppress(InputError):  # converting them all at once is faster, but cannot name the series at fault
                 return as_numbers(listed, name)
         require_same_order(listed)
         return _joined([as_one(one, f"series {n} of {name}") for n, one in enumerate(listed)], name)
-    if hasattr(values, "columns") and type(getattr(values, "index", None)).__name__ in _TIME_INDEXES:
+    if hasattr(values, "columns") and (has_time_index(values) or time_columns(values)):
         raise InputError(
-            f"{name} is a table with times down its rows; pass table.T if each column is a series, "
-            "or table.to_numpy() if each row is"
+            f"{name} is a table with times down its rows; pass gpusim.read(table, kind='archive') if each column "
+            "is a series or a column has their ids, or table.to_numpy() if each row is a series"
         )
     if gpu_of(values) is None or on_host:
         return as_numbers(values, name)
@@ -50,6 +52,8 @@ def as_array(values: Any, name: str, on_host: bool) -> Array:
 
 def as_list(values: Any) -> Sequence[Any] | None:
     """Its items, if this is a list, a tuple, or an array or a column that holds series."""
+    if isinstance(values, Archive):
+        return list(values.values)
     dtype = getattr(values, "dtype", None)
     if (str(dtype) == "object" or hasattr(dtype, "inner")) and len(values.shape) == 1:  # polars nests with `inner`
         values = list(values)

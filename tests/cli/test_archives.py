@@ -77,7 +77,7 @@ def test_gaps_are_reported(command):
     ("line", "message"),
     [
         ("search saved short.npy", "length of queries is 19, but the series in the index have length 20"),
-        ("search saved names.txt", "not a whole .npy file"),
+        ("search saved names.txt", "names.txt, line 3"),
         ("search saved one.npy --no-normalize", "was built to normalise"),
         ("search saved one.npy -k 0", "k must be at least 1"),
         ("search saved one.npy -k 1 --radius 1", "not allowed with"),
@@ -85,7 +85,7 @@ def test_gaps_are_reported(command):
         ("search nowhere one.npy", "no such folder"),
         ("search . one.npy", "has no manifest.json"),
         ("index build saved a.npy", "already an index"),
-        ("index build a.npy saved", "holds other data"),
+        ("index build a.npy b.npy", "holds other data"),
         ("index build new a.npy short.npy", "length of short.npy is 19"),
         ("index build new a.npy --names names.txt", "50 names for 30 series"),
         ("index build new a.npy --names latin.txt", "not UTF-8"),

@@ -44,7 +44,7 @@ def test_lengths_rows_neighbours_and_channels(command):
     _, out, err = command("discords x.csv -c x --rows 100:800 --avoid 0:50 --json")
     expected = gpusim.discords(X[100:800], annotation=lambda window: annotate.avoid(X[100:800], window, (0, 50)))
     assert json.loads(out) == expected.to_dict("records")
-    assert "trying a window of 64: no period" in err
+    assert "trying a window of 64 samples: no period" in err
     _, out, _ = command("discords x.csv -c x -w 20,40 --neighbors 2 --direction left --json")
     assert json.loads(out) == gpusim.discords(X, [20, 40], neighbors=2, direction="left").to_dict("records")
     _, out, _ = command("motifs x.csv -c x -c shake -w 30 -k 1 --channels 1")

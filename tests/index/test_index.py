@@ -295,7 +295,7 @@ def test_numpy_may_be_set_to_raise(kind):
         (lambda index: index.add(SERIES[0], names=[7]), "names must be text"),
         (lambda index: index.add(SERIES[:2], names={"a", "b"}), "names is a set"),
         (lambda index: index.add({"a": SERIES[0]}), "series is a dict"),
-        (lambda index: index.add(pd.DataFrame(SERIES, pd.date_range("2020", periods=64))), "table.T"),
+        (lambda index: index.add(pd.DataFrame(SERIES, pd.date_range("2020", periods=64))), "kind=.archive."),
         (lambda index: index.add(scipy.sparse.coo_array(SERIES)), "single coo_array"),
         (lambda index: index.add(index.remove(0) for _ in "a"), "by the iterator"),
         (lambda index: index.remove({1: False}), "not a mapping"),

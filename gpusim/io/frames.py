@@ -1,0 +1,73 @@
+"""Tables that already have typed columns: Parquet files, and pandas and polars objects."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..series.frames import as_pandas, has_time_index, stamps_of
+from .libraries import extra, reading, require_room
+from .table import Table
+
+_BYTES_PER_CELL = 32
+
+
+def frame_table(frame: Any) -> Table:
+    if not hasattr(frame, "columns"):
+        frame = frame.to_frame()
+    if hasattr(frame, "iloc"):
+        frame = frame.set_axis(stamps_of(frame)) if has_time_index(frame) else frame
+        frame = frame.reset_index(drop=not (has_time_index(frame) or any(frame.index.names)), allow_duplicates=True)
+        return Table("the table", list(map(str, frame.columns)), frame.set_axis(range(frame.shape[1]), axis=1))
+    return Table("the table", frame.columns, pd.DataFrame(dict(enumerate(map(as_pandas, frame.get_columns())))))
+
+
+class ParquetTable(Table):
+    """Columns are read when they are needed."""
+
+    def __init__(self, path: Path) -> None:
+        self._arrow, parquet = (extra(name, "parquet", "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
+        with reading(path, "Parquet"):
+            metadata = parquet.read_metadata(path)
+            self._schema = metadata.schema.to_arrow_schema()
+            texts = [field.name for field in self._schema if "string" in str(field.type) and not field.type.num_fields]
+            self._file = parquet.ParquetFile(path, metadata=metadata, read_dictionary=texts)
+        self.source, self._path, self.names = path, path, self._schema.names
+        self._loaded: dict[int, pd.Series[Any]] = {}
+
+    def __len__(self) -> int:
+        return int(self._file.metadata.num_rows)
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        return [self._kind_of_type(place, kind) for place, kind in enumerate(self._schema.types)]
+
+    def _kind_of_type(self, place: int, kind: Any) -> str:
+        types = self._arrow.types
+        if types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind):
+            return "number"
+        if types.is_temporal(kind) or types.is_boolean(kind) or types.is_nested(kind):
+            return "stamp" if types.is_temporal(kind) else "list" if hasattr(kind, "value_type") else "flag"
+        return self._kind(place, self.cells(place).dtype)
+
+    def is_empty(self, place: int) -> bool:
+        return False  # not worth reading every column for
+
+    def load(self, places: Sequence[int]) -> pd.DataFrame:
+        metadata, names = self._file.metadata, [self.names[place] for place in places]
+        count = len(self) * len(places)
+        if any(self._schema.types[place].num_fields for place in places[:1]):
+            groups = map(metadata.row_group, range(metadata.num_row_groups))
+            count = sum(group.column(n).num_values for group in groups for n in range(group.num_columns))
+        require_room(self._path, _BYTES_PER_CELL * count)
+        with reading(self._path, "Parquet"):
+            columns = self._file.read(list(dict.fromkeys(names))).select(names)
+            columns = columns.rename_columns(list(map(str, range(len(places)))))
+            return columns.to_pandas(ignore_metadata=True, date_as_object=False)
+
+    def cells(self, place: int) -> "pd.Series[Any]":
+        if place not in self._loaded:
+            self._loaded[place] = self.load([place])["0"]
+        return self._loaded[place]

@@ -1,0 +1,163 @@
+"""Text tables. pandas parses them, with the arguments that `layout.py` finds."""
+
+import csv
+import io
+import mmap
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, warn
+from .cells import EITHER, MISSING, decimal_marks
+from .layout import SPACES, Row, layout_of, split
+from .loading import load_text, not_text
+from .options import Options
+from .table import Table
+
+MOST_COLUMNS = 100_000
+_HEAD_LINES, _HEAD_CHARACTERS = 120, 2**16
+_TOTAL = re.compile(r"\W*(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE)
+# Before 3.1, pandas drops digits unless it is told not to.
+_EVERY_DIGIT: dict[str, Any] = (
+    {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+)
+
+
+class TextTable(Table):
+    def __init__(self, path: Path, options: Options, ragged: bool) -> None:
+        """ragged: in a file with no header, lines may differ in length."""
+        self.source, self._path, self._data = path, path, load_text(path, options.encoding)
+        try:
+            self._read(self._lay_out(options, ragged))
+        except UnicodeError:
+            raise not_text(path, self._data) from None
+        except (csv.Error, pd.errors.ParserError) as error:
+            raise InputError(f"{path} is not a plain table: {str(error).split('C error:')[-1].strip()}") from None
+
+    def _lay_out(self, options: Options, ragged: bool) -> bool:
+        """And whether the lines do differ in length."""
+        layout = layout_of(self.source, head := self._head(), options)
+        if len(head) == 1 and layout.width > 2 and not (layout.names or ragged):  # one series, along a line
+            self._data = "\n".join(f'"{cell}"' for cell in layout.rows[0].cells).encode()
+            layout = layout_of(self.source, self._head(), replace(options, header=False, separator=";"))
+        self._layout, self.named, self.decimal = layout, layout.names is not None, layout.decimal
+        # In one column, an empty line is how a missing value is saved, unless all lines are spaced out.
+        spaced = len(layout.rows) > 3 and all(b.number > a.number + 1 for a, b in pairwise(layout.rows))
+        self._blank_is_missing = layout.width == 1 and not spaced
+        ragged &= not self.named and len({len(row.cells) for row in layout.rows}) > 1
+        width = max(layout.width, *(len(row.cells) for row in (self._rows() if ragged else layout.rows)))
+        if width > MOST_COLUMNS:
+            raise InputError(f"{self.source} has {width:,} columns and the limit is {MOST_COLUMNS:,}; save it as .npy")
+        self.names = [*layout.names, *[""] * width][:width] if layout.names else list(map(str, range(width)))
+        return ragged
+
+    def _read(self, ragged: bool) -> None:
+        if not ragged:
+            self._require_width(self._layout.rows)
+        try:
+            frame = self._parse(na_values=list(MISSING), keep_default_na=False, decimal=self.decimal or ".")
+        except pd.errors.ParserError:
+            self._require_width(self._rows())
+            raise
+        if len(frame) and pd.isna(frame.iat[-1, 0]):  # spreadsheets save empty rows below the data
+            filled = frame.notna().any(axis=1).to_numpy()
+            frame = frame.iloc[: len(filled) - int(filled[::-1].argmax())]
+        self._frame = frame
+        if not ragged:
+            self._require_whole_lines()
+        self._require_no_total()
+        if self._blank_is_missing and frame[0].hasnans and re.search(rb"\d\s*?\n[ \t\r]*\n\s*[-+.\d]", self._data):
+            warn(f"{self.source} has one column, so its empty lines count as missing values")
+
+    def _head(self) -> list[str]:
+        lines, characters = [], 0
+        for line in self._lines():
+            lines.append(line)
+            characters += len(line)
+            if line.strip() and (len(lines) >= _HEAD_LINES or (characters > _HEAD_CHARACTERS and len(lines) > 5)):
+                break
+        return lines
+
+    def _stream(self) -> Any:
+        return self._path.open("rb") if isinstance(self._data, mmap.mmap) else io.BytesIO(self._data)
+
+    def _lines(self) -> Iterator[str]:
+        with io.TextIOWrapper(self._stream(), "utf-8-sig", newline="") as file:
+            yield from file
+
+    def _rows(self) -> Iterator[Row]:
+        """The rows that pandas gives, with their lines. It is slow, and is for finding a fault."""
+        reader = split(self._lines(), self._layout.separator)
+        for number, cells in enumerate(reader):
+            blank = len(cells) < 2 and not "".join(cells).strip()
+            if number >= self._layout.first and (not blank or self._blank_is_missing):
+                yield Row(number, reader.line_num, cells)
+
+    def _parse(self, **more: Any) -> pd.DataFrame:
+        separator = r"\s+" if self._layout.separator == SPACES else self._layout.separator
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again, as text
+            # pandas shares a file between threads only if it has the path.
+            return pd.read_csv(
+                self._path.absolute() if isinstance(self._data, mmap.mmap) else self._stream(), sep=separator,
+                header=None, names=range(len(self.names)), skiprows=self._layout.first, compression=None,
+                skipinitialspace=True, skip_blank_lines=not self._blank_is_missing, **_EVERY_DIGIT, **more,
+            )  # fmt: skip
+
+    def _require_width(self, rows: Iterable[Row], least: int = 0) -> None:
+        separator, width = self._layout.separator, self._layout.width
+        for row in rows:
+            too_long = any(row.cells[width:]) or len(row.cells) > len(self.names)
+            if too_long or (row.filled and len(row.cells) < least):
+                hint = "; decimal commas need semicolons between the values" * (too_long and separator == ",")
+                raise InputError(
+                    f"{self.source}, line {row.line}: {separator.join(row.cells)[:60]!r} has {len(row.cells)} "
+                    f"value(s), but the table has {width} column(s){hint}"
+                )
+
+    def _require_whole_lines(self) -> None:
+        """pandas pads a short line on the right, which may leave its numbers in the wrong columns."""
+        if not all(map(self.is_empty, range(self._layout.width, len(self.names)))):
+            self._require_width(self._rows())
+        numeric = (place for place in reversed(range(len(self.names))) if self.kinds[place] == "number")
+        last = next((place for place in numeric if not self.is_empty(place)), 0)
+        if last and self.cells(last).hasnans and not self._has_every_separator():
+            self._require_width(self._rows(), last + 1)
+
+    def _has_every_separator(self) -> bool:
+        separator, data = self._layout.separator, np.frombuffer(self._data, np.uint8)
+        count = sum(np.count_nonzero(data[at : at + 2**20] == ord(separator)) for at in range(0, len(data), 2**20))
+        above = sum(line.count(separator) for line in self._head()[: self._layout.rows[0].line - 1])
+        return separator != SPACES and count - above == len(self) * (len(self.names) - 1)
+
+    def _require_no_total(self) -> None:
+        for place in range(min(len(self.names), 2) if len(self) > 2 else 0):
+            cell = self._frame.iat[-1, place]
+            if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (self.cells(place) == cell).sum() == 1:
+                raise self.fault(len(self) - 1, place, "starts a row of totals, which is no sample; delete that line")
+
+    def numbers(self, place: int) -> np.ndarray:
+        if self.decimal is None and self._layout.separator == ";" and self.cells(place).dtype.kind == "f":
+            cells = [row.cells[place].strip() for row in self._layout.rows if place < len(row.cells)]
+            doubtful = [row for row, cell in enumerate(cells) if EITHER.fullmatch(cell)]
+            if doubtful and not decimal_marks(cells):
+                raise self.ambiguous(doubtful[0], place)
+        return super().numbers(place)
+
+    def texts(self, place: int) -> "pd.Series[Any]":
+        cells = self.cells(place)
+        if cells.dtype.kind in "iu":
+            intact = not any(re.match(r"\s*[0+]\d", "".join(row.cells[place : place + 1])) for row in self._layout.rows)
+        else:
+            intact = pd.api.types.is_string_dtype(cells) and not cells.hasnans
+        return cells if intact else self._parse(usecols=[place], dtype=str, na_filter=False)[place].iloc[: len(self)]
+
+    def where(self, row: int) -> str:
+        return f"line {next(islice(self._rows(), row, None)).line}"

@@ -1,4 +1,4 @@
-"""Time reading, plotting, the command's start and the classifier. All sections take about 6 minutes."""
+"""Time reading, plotting, the command's start and the classifier. All sections take about 12 minutes."""
 
 import io
 import tempfile
@@ -54,7 +54,7 @@ def _files(folder, n):
     edfio.Edf([edfio.EdfSignal(one, 250) for one in x.T]).write(path := folder / "x.edf")
     yield path, 0, lambda: edfio.read_edf(path).signals[0].data
     wfdb.wrsamp("x", 250, ["mV"] * 2, ["a", "b"], x, fmt=["16"] * 2, write_dir=str(folder))
-    yield folder / "x.hea", "a", partial(wfdb.rdrecord, str(folder / "x"), channels=[0])
+    yield folder / "x.hea", "a", partial(wfdb.read_record, folder / "x", layout="uniform", channels=[0])
     soundfile.write(path := folder / "x.wav", x[:, 0] / abs(x).max(), 8000)
     yield path, None, partial(soundfile.read, path, dtype="float32")
 
@@ -107,4 +107,6 @@ def interfaces():
 
 
 if __name__ == "__main__":
-    timing.main(__doc__, {"reading": reading, "classifier": classifier, "interfaces": interfaces}, "build/files.json")
+    timing.main(
+        __doc__, {"reading": reading, "classifier": classifier, "interfaces": interfaces}, "build/bench-files.json"
+    )

@@ -1,5 +1,6 @@
 """What an array holds, and which array of a file is meant."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,7 +29,7 @@ class Variable(NamedTuple):
 
     @property
     def size(self) -> int:
-        return int(np.prod(self.shape, dtype=object))
+        return math.prod(self.shape)
 
     @property
     def is_vector(self) -> bool:
@@ -91,7 +92,7 @@ def from_variables(source: object, variables: list[Variable], options: Options) 
     if isinstance(parts[0], Archive) and len(parts) == 1:
         ids, labels = (_beside(variables, pattern, len(parts[0])) for pattern in (_IDS_NAME, _LABELS_NAME))
         ids = None if ids is None else ids.astype(str).astype(object)
-        return Archive(parts[0].values, ids, labels, clock_of=lambda _: clock)
+        return Archive(parts[0].values, ids, labels, clocks=clock)
     if any(isinstance(part, Archive) for part in parts) or len(set(map(len, parts))) > 1 or len(set(timings)) > 1:
         raise InputError(f"{source}: variables that are read together must be channels of one length and rate")
     values = parts[0].values if len(parts) == 1 else np.vstack([part.values for part in parts])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 MISSING = (
     *("", "-", "--", "?", "NA", "na", "Na", "N/A", "n/a", "n.a.", "NaN", "nan", "NAN", "-nan", "-NaN", "<NA>", "NaT"),
@@ -27,6 +28,7 @@ STAMP = re.compile(
 EITHER = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+@lru_cache(256)  # a few lines are looked at several times
 def kind_of(cell: str) -> str:
     """missing, stamp, number or text."""
     if (cell := cell.strip()) in MISSING:

@@ -1,6 +1,7 @@
 """Files of named arrays: HDF5 and MATLAB."""
 
 import datetime
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -88,7 +89,5 @@ def read_mat(path: Path, options: Options) -> Recording | Archive:
                 require_room(path, 4 * path.stat().st_size)
                 variables += fields(name, load(name))
             elif kind in _MATLAB_NUMBERS:
-                variables.append(
-                    Variable(name, shape, True, partial(load_matrix, name, int(np.prod(shape, dtype=float))))
-                )
+                variables.append(Variable(name, shape, True, partial(load_matrix, name, math.prod(shape))))
         return from_variables(path, variables, options)

@@ -9,6 +9,8 @@ import pandas as pd
 
 from ..series.frames import as_pandas, has_time_index, stamps_of
 from .libraries import extra, reading, require_room
+from .options import Options
+from .roles import ID_NAME
 from .table import Table
 
 _BYTES_PER_CELL = 32
@@ -27,7 +29,7 @@ def frame_table(frame: Any) -> Table:
 class ParquetTable(Table):
     """Columns are read when they are needed."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, options: Options) -> None:
         self._arrow, parquet = (extra(name, "parquet", "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
         with reading(path, "Parquet"):
             metadata = parquet.read_metadata(path)
@@ -36,6 +38,17 @@ class ParquetTable(Table):
             self._file = parquet.ParquetFile(path, metadata=metadata, read_dictionary=texts)
         self.source, self._path, self.names = path, path, self._schema.names
         self._loaded: dict[int, pd.Series[Any]] = {}
+        self._timed = any(map(self._arrow.types.is_temporal, self._schema.types))
+        # Those that are sure to be needed are read together, as pyarrow then uses a thread for each.
+        numeric = [field.name for field in self._schema if self._is_number(field.type)]
+        needed = {*(options.columns or numeric * (len(numeric) == 1)), options.id, options.time}
+        self._keep(
+            [
+                place
+                for place, field in enumerate(self._schema)
+                if field.name in needed or self._arrow.types.is_timestamp(field.type) or ID_NAME.fullmatch(field.name)
+            ]
+        )
 
     def __len__(self) -> int:
         return int(self._file.metadata.num_rows)
@@ -46,11 +59,19 @@ class ParquetTable(Table):
 
     def _kind_of_type(self, place: int, kind: Any) -> str:
         types = self._arrow.types
-        if types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind):
+        if self._is_number(kind):
             return "number"
         if types.is_temporal(kind) or types.is_boolean(kind) or types.is_nested(kind):
             return "stamp" if types.is_temporal(kind) else "list" if hasattr(kind, "value_type") else "flag"
-        return self._kind(place, self.cells(place).dtype)
+        return "text" if self._timed else self._kind(place, self.cells(place).dtype)
+
+    def _is_number(self, kind: Any) -> bool:
+        types = self._arrow.types
+        return bool(types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind))
+
+    def _keep(self, places: list[int]) -> None:
+        if places:
+            self._loaded |= zip(places, (cells for _, cells in self.load(places).items()), strict=True)
 
     def is_empty(self, place: int) -> bool:
         return False  # not worth reading every column for
@@ -58,16 +79,16 @@ class ParquetTable(Table):
     def load(self, places: Sequence[int]) -> pd.DataFrame:
         metadata, names = self._file.metadata, [self.names[place] for place in places]
         count = len(self) * len(places)
-        if any(self._schema.types[place].num_fields for place in places[:1]):
+        if any(self._schema.types[place].num_fields for place in places):
             groups = map(metadata.row_group, range(metadata.num_row_groups))
             count = sum(group.column(n).num_values for group in groups for n in range(group.num_columns))
         require_room(self._path, _BYTES_PER_CELL * count)
         with reading(self._path, "Parquet"):
             columns = self._file.read(list(dict.fromkeys(names))).select(names)
             columns = columns.rename_columns(list(map(str, range(len(places)))))
-            return columns.to_pandas(ignore_metadata=True, date_as_object=False)
+            return columns.to_pandas(ignore_metadata=True, date_as_object=False, split_blocks=len(places) <= 8)
 
     def cells(self, place: int) -> "pd.Series[Any]":
         if place not in self._loaded:
-            self._loaded[place] = self.load([place])["0"]
+            self._keep([place])
         return self._loaded[place]

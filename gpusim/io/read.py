@@ -65,8 +65,8 @@ def read_with(source: Any, options: Options) -> Any:
                 raise InputError(
                     f"{source} holds {len(found):,} series; choose one with {option('series', 'ID')}: {found.choices()}"
                 )
-            own = found.clock_of
-            return replace(found, clock_of=lambda number: _retimed(own(number), options))
+            retimed = options.rate is not None or options.start is not None
+            return replace(found, clocks=_retimed(None, options)) if retimed else found
         found = found[0 if options.series is None else options.series]
     if len(found) == 0:
         raise InputError(f"{source} is empty; pass a series that holds samples")
@@ -74,9 +74,7 @@ def read_with(source: Any, options: Options) -> Any:
 
 
 def _channels_as_series(recording: Recording) -> Archive:
-    return Archive(
-        np.atleast_2d(recording.values), np.array(recording.channels, object), clock_of=lambda _: recording.clock
-    )
+    return Archive(np.atleast_2d(recording.values), np.array(recording.channels, object), clocks=recording.clock)
 
 
 def _retimed(clock: Clock | None, options: Options) -> Clock | None:
@@ -113,7 +111,7 @@ def _read_table(source: Any, options: Options) -> Recording | Archive:
     if not isinstance(source, Path):
         return from_table(frame_table(source), options)
     if source.suffix.lower() in (".parquet", ".pq"):
-        return from_table(ParquetTable(source), options)
+        return from_table(ParquetTable(source, options), options)
     ucr = bool(re.search(r"_(TRAIN|TEST)(?i:(\.tsv|\.txt)?(\.gz)?)$", source.name))
     table = TextTable(source, options, ragged=options.wants_archive or (ucr and not options.columns))
     return from_table(table, options, ucr and len(table.names) > 2)

@@ -70,23 +70,23 @@ def _edf_labels(path: Path, rate: float) -> tuple[np.ndarray, list[str]]:
 
 def read_wfdb(path: Path, options: Options) -> Recording:
     """`path` is the header."""
-    wfdb, record = extra("wfdb", "wfdb", "WFDB"), str(path.absolute().with_suffix(""))
+    wfdb, path = extra("wfdb", "wfdb", "WFDB"), path.absolute()
     with reading(path, "WFDB"):
-        header = wfdb.rdheader(record, rd_segments=True)
-        names = [name or str(place) for place, name in enumerate(header.sig_name or [None] * header.n_sig)]
+        signals = wfdb.read_channel_header(path).signals
+        names = [signal.name or str(place) for place, signal in enumerate(signals)]
         places = _chosen(path, options, names)
-        require_room(path, 16 * header.n_sig * (header.sig_len or 0))
+        require_room(path, 16 * len(names) * (wfdb.read_header(path).n_frames or 0))
         distinct = sorted(set(places))
-        found = wfdb.rdrecord(record, channels=distinct)
-    values = take_channels(found.p_signal.T, [distinct.index(place) for place in places])
-    recording = Recording(values, found.fs, found.base_datetime, [names[place] for place in places])
-    recording.units = {names[place]: unit for place, unit in zip(distinct, found.units or (), strict=False)}
-    return recording.labelled(partial(_wfdb_labels, record) if path.with_suffix(".atr").is_file() else None)
+        found = wfdb.read_record(path, layout="uniform", channels=distinct)
+    values = take_channels(found.signals.values.T, [distinct.index(place) for place in places])
+    recording = Recording(values, found.metadata.fs, found.metadata.base_datetime, [names[place] for place in places])
+    recording.units = {names[place]: signals[place].units or "" for place in places}
+    return recording.labelled(partial(_wfdb_labels, beats) if (beats := path.with_suffix(".atr")).is_file() else None)
 
 
-def _wfdb_labels(record: str) -> tuple[np.ndarray, list[str]]:
-    with reading(Path(record + ".atr"), "WFDB annotations"):
-        notes = extra("wfdb", "wfdb", "WFDB").rdann(record, "atr")
+def _wfdb_labels(path: Path) -> tuple[np.ndarray, list[str]]:
+    with reading(path, "WFDB annotations"):
+        notes = extra("wfdb", "wfdb", "WFDB").read_annotations(path)
     return notes.sample, notes.symbol
 
 

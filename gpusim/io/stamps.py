@@ -52,9 +52,11 @@ def time_columns(table: Table, options: Options, taken: list[int]) -> list[int]:
                 f"to read it, pass {option('time', 'COLUMN')} and {option('date_format', 'FORMAT')}"
             )
         return found
-    firsts = {place: str(table.cells(place).iloc[0]).strip() for place in stamped}
-    dates = [place for place in stamped if DATE.fullmatch(firsts[place].removesuffix(" 00:00:00"))]
-    clocks = [place for place in stamped if TIME_OF_DAY.fullmatch(firsts[place])]
+    firsts = {place: [str(cell).strip() for cell in table.cells(place).iloc[:2]] for place in stamped}
+    dates = [
+        place for place in stamped if all(DATE.fullmatch(cell.removesuffix(" 00:00:00")) for cell in firsts[place])
+    ]
+    clocks = [place for place in stamped if TIME_OF_DAY.fullmatch(firsts[place][0])]
     if dates and clocks:
         return [dates[0], clocks[0]]
     return [max(found, key=lambda place: (table.cells(place).iloc[:_PEEKED].nunique(), place in named))]

@@ -33,7 +33,8 @@ class Table:
         return [self._kind(place, dtype) for place, dtype in enumerate(self._frame.dtypes.tolist())]
 
     def load(self, places: Sequence[int]) -> pd.DataFrame:
-        return self._frame.take(places, axis=1)
+        adjacent = list(places) == list(range(places[0], places[-1] + 1))
+        return self._frame.iloc[:, places[0] : places[-1] + 1] if adjacent else self._frame.take(places, axis=1)
 
     def cells(self, place: int) -> "pd.Series[Any]":
         return self._frame[place]
@@ -43,7 +44,8 @@ class Table:
         return self.cells(place)
 
     def is_empty(self, place: int) -> bool:
-        return bool(self.cells(place).isna().all())
+        cells = self.cells(place)
+        return bool(pd.isna(cells.array[0]) and cells.isna().all())
 
     def where(self, row: int) -> str:
         return f"row {row} (counted from 0)"

@@ -23,6 +23,7 @@ from .table import Table
 
 MOST_COLUMNS = 100_000
 _HEAD_LINES, _HEAD_CHARACTERS = 120, 2**16
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
 _TOTAL = re.compile(r"\W*(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE)
 # Before 3.1, pandas drops digits unless it is told not to.
 _EVERY_DIGIT: dict[str, Any] = (
@@ -35,7 +36,7 @@ class TextTable(Table):
         """ragged: in a file with no header, lines may differ in length."""
         self.source, self._path, self._data = path, path, load_text(path, options.encoding)
         try:
-            self._read(self._lay_out(options, ragged))
+            self._read(self._lay_out(options, ragged), options.time is not False and options.date_format is None)
         except UnicodeError:
             raise not_text(path, self._data) from None
         except (csv.Error, pd.errors.ParserError) as error:
@@ -58,11 +59,14 @@ class TextTable(Table):
         self.names = [*layout.names, *[""] * width][:width] if layout.names else list(map(str, range(width)))
         return ragged
 
-    def _read(self, ragged: bool) -> None:
+    def _read(self, ragged: bool, timed: bool) -> None:
         if not ragged:
             self._require_width(self._layout.rows)
+        # These are far quicker to parse in passing. A column with a fault in it stays text.
+        dates = [place for place, cell in enumerate(self._layout.rows[0].cells[:4]) if timed and _ISO.fullmatch(cell)]
+        numbers: dict[str, Any] = {"na_values": list(MISSING), "keep_default_na": False, "decimal": self.decimal or "."}
         try:
-            frame = self._parse(na_values=list(MISSING), keep_default_na=False, decimal=self.decimal or ".")
+            frame = self._parse(parse_dates=dates, date_format="ISO8601", **numbers)
         except pd.errors.ParserError:
             self._require_width(self._rows())
             raise
@@ -73,7 +77,7 @@ class TextTable(Table):
         if not ragged:
             self._require_whole_lines()
         self._require_no_total()
-        if self._blank_is_missing and frame[0].hasnans and re.search(rb"\d\s*?\n[ \t\r]*\n\s*[-+.\d]", self._data):
+        if self._blank_is_missing and frame[0].hasnans and re.search(rb"\d[ \t\r]*\n[ \t\r]*\n\s*[-+.\d]", self._data):
             warn(f"{self.source} has one column, so its empty lines count as missing values")
 
     def _head(self) -> list[str]:

@@ -110,7 +110,7 @@ class TimeAxis:
             return np.asarray(positions, float)
         times = self._clock.at(np.minimum(positions, self._last))
         if self._kind == "M":
-            return dates.date2num(times.values)
+            return dates.date2num(ticks_of(times).view(f"M8[{times.unit}]"))
         return ticks_of(times) / (ticks_per_second(times) or 1) / self._size
 
     def label(self, axes: Any) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Archive:
     ids: np.ndarray | None = None  # texts
     labels: np.ndarray | None = None
     channels: list[str] | None = None
-    clock_of: Callable[[int], Clock | None] = field(default=lambda number: None)
+    clocks: Clock | Callable[[int], Clock | None] | None = None  # one for all, or each by its number
 
     @property
     def names(self) -> list[str] | None:
@@ -42,7 +42,9 @@ class Archive:
 
     def __getitem__(self, key: int | str) -> Recording:
         number = self._number(key)
-        return Recording(self.values[number], channels=self.channels).timed(self.clock_of(number))
+        return Recording(self.values[number], channels=self.channels).timed(
+            self.clocks(number) if callable(self.clocks) else self.clocks
+        )
 
     def _number(self, key: Any) -> int:
         if isinstance(key, str) and self.ids is not None:

@@ -14,7 +14,8 @@ from ..kernels.ragged import Ragged
 from ..output.result import Panel, Result
 from ..series.timed import compare_rates
 from .given import in_range, metric_of, note_gaps, read_file, without_padding
-from .results import check_destinations, deliver, describe_measure, note, note_unanswered
+from .notes import note
+from .results import check_destinations, deliver, describe_measure, note_unanswered
 
 _MOST_DRAWN = 3
 

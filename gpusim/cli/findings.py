@@ -15,7 +15,8 @@ from ..profile.findings import Findings
 from ..series.clock import describe_window
 from .given import in_range, note_gaps, read_file
 from .guidance import annotation_of
-from .results import check_destinations, deliver, describe_measure, note
+from .notes import note
+from .results import check_destinations, deliver, describe_measure
 
 _MOST_CURVES = 4
 

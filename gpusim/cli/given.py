@@ -15,7 +15,7 @@ from ..metrics.elastic import DTW, LCSS
 from ..metrics.metric import EUCLIDEAN, Metric
 from ..runtime.arrays import as_ragged
 from ..series.recording import Recording
-from .results import note
+from .notes import note
 
 _SAMPLES_AT_ONCE = 2**20
 

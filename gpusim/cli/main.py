@@ -10,6 +10,7 @@ from importlib import import_module
 from ..errors import GpusimError
 from ..runtime.settings import settings
 from .arguments import make_parser
+from .notes import note
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,16 +22,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
             settings(threads=options.threads, memory=options.memory, progress=options.progress),
             warnings.catch_warnings(),
         ):
-            warnings.showwarning = lambda message, *_, **__: print(f"gpusim: {message}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_, **__: note(message)
             import_module(f"{__package__}.{options.module}").run(options)  # late, so that --help is quick
         sys.stdout.flush()
     except KeyboardInterrupt:
-        print("gpusim: interrupted", file=sys.stderr)
+        note("interrupted")
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (GpusimError, MemoryError, OSError) as error:
-        print(f"gpusim: {error}", file=sys.stderr)
+        note(error)
         return 2
     return 0

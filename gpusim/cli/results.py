@@ -9,10 +9,7 @@ import numpy as np
 from ..output.files import TABLES, check_outputs, save
 from ..output.result import Result
 from ..output.text import as_json, as_text
-
-
-def note(message: object) -> None:
-    print(f"gpusim: {message}", file=sys.stderr)
+from .notes import note
 
 
 def check_destinations(options: Namespace) -> None:

@@ -143,6 +143,8 @@ def _ranged(x: Any, window: int, ranges: Any, value: float) -> tuple[np.ndarray,
     ranges = list(ranges) if is_several(ranges) else [ranges]
     for pair in [ranges] if ranges and not is_several(ranges[0]) else ranges:
         ends = [MAX_SAMPLES if end is None else _as_end(end, clock) for end in pair] if is_several(pair) else []
+        if ends[1:] == [0] and is_moment(list(pair)[1]):
+            raise InputError(f"the range {pair!r} ends before the first sample of x")
         if len(ends) != 2 or not 0 <= ends[0] < ends[1]:
             raise InputError(f"a range must be (start, stop) in samples or times, with 0 <= start < stop, not {pair!r}")
         if ends[0] >= len(series):

@@ -1,6 +1,7 @@
 """Checks and conversions of what users pass in."""
 
 import numbers
+import os
 from decimal import Decimal
 from typing import Any
 
@@ -43,10 +44,13 @@ def as_numbers(values: Any, name: str, if_ragged: str = "all series must have on
     except ValueError:
         raise InputError(f"{name} has rows of unequal length; {if_ragged}") from None
 
+    if array.ndim == 0 and isinstance(values, str | os.PathLike):
+        raise InputError(f"{name} is a single {type(values).__name__}; if it names a file, pass gpusim.read({name})")
     if array.ndim == 0:
         raise InputError(f"{name} is a single {type(values).__name__}; pass an array or a list of numbers")
     if array.dtype.kind == "O":
-        array = np.array([_as_sample(value, name) for value in array.flat]).reshape(array.shape)
+        hint = f"pick the columns of numbers, or pass gpusim.read({name})" if hasattr(values, "columns") else ""
+        array = np.array([_as_sample(value, name, hint) for value in array.flat]).reshape(array.shape)
     if array.dtype.kind == "c":
         raise InputError(f"{name} holds complex numbers; pass its real part or its magnitude, such as abs({name})")
     if array.dtype.kind not in "biuf":
@@ -66,13 +70,13 @@ def _is_cupy(values: Any) -> bool:
     return hasattr(values, "__cuda_array_interface__") and hasattr(values, "get")
 
 
-def _as_sample(value: Any, name: str) -> float:
+def _as_sample(value: Any, name: str, hint: str) -> float:
     if isinstance(value, numbers.Real | Decimal | np.bool_):
         return float(value)
     if value is None or type(value).__name__ == "NAType":  # pandas.NA, without importing pandas
         return np.nan
     held = "text" if isinstance(value, str) else "a value that is not a real number"
-    raise InputError(f"{name} holds {held} ({value!r}); convert it to a number, or to NaN if it is missing")
+    raise InputError(f"{name} holds {held} ({value!r}); {hint or 'convert it to a number, or to NaN if it is missing'}")
 
 
 def as_count(value: Any, name: str, least: int) -> int:

@@ -15,7 +15,7 @@ from ..kernels.ragged import Ragged
 from ..kernels.rounding import TOLERANCE
 from ..metrics.elastic import DTW
 from ..metrics.metric import EUCLIDEAN, Metric, require_metric
-from ..runtime.arrays import as_array, as_list
+from ..runtime.arrays import as_array, as_list, require_time_last
 from ..series.archive import Archive
 
 _NAMED_METRICS: dict[str, Any] = {"euclidean": EUCLIDEAN, "dtw": DTW()}
@@ -35,6 +35,8 @@ class _Neighbors(base.BaseEstimator):
         for name in "n_features_in_", "feature_names_in_":
             self.__dict__.pop(name, None)
         series = self._checked(X, reset=True)
+        if len(series.shape) == 3:
+            require_time_last(series, "X")  # tslearn has its channels last
         if isinstance(series, Ragged) and self.metric_ == EUCLIDEAN:
             raise InputError("the series of X differ in length; for those, use gpusim.DTW or gpusim.LCSS")
         self.index_ = Index(

@@ -93,6 +93,7 @@ def _matching(command: _Parser) -> None:
     command.add_argument("-k", type=int, help="matches for each query (default: 10, or all within --radius)")
     command.add_argument("--radius", type=float, help="the largest distance of a match")
     summary = "take only this part of the query's file, such as 7200:7560 or 20s:21s"
+    command.add_argument("--query-series", metavar="ID", help="take only this series of the query's file")
     command.add_argument("--query-rows", type=values.stretch, metavar="START:STOP", help=summary)
     _normalizing(command)
     _output(command)
@@ -115,6 +116,7 @@ def _finding(command: ArgumentParser) -> ArgumentParser:
     command.add_argument("-k", type=int, default=3, help="how many to report (default: 3)")
     _output(command)
     command.add_argument("--other", type=Path, metavar="FILE", help="look for neighbours in this file instead")
+    command.add_argument("--other-series", metavar="ID", help="the one series to take from that file")
     _normalizing(command)
     command.add_argument(
         "--exclusion", type=values.length, help="skip pairs that start this close (default: window / 4)"
@@ -155,7 +157,7 @@ def _reading(command: ArgumentParser, archives: bool) -> None:
         add("--series-in", choices=["rows", "columns"], help="where a wide table has its series")
     else:
         add("--series", metavar="ID", help="the one series to take from a file of many")
-        add("--rate", type=float, metavar="HZ", help="samples a second")
+        add("--rate", type=values.rate, metavar="HZ", help="samples a second, such as 250 or 1/60")
         add("--start", metavar="TIME", help="the time of the first sample, such as '2024-03-01 14:30'")
     for name, held in ("time", "times"), ("id", "the ids of series"), ("label", "labels"):
         add(f"--{name}", type=values.column_or_none, metavar="COLUMN", help=f"the column of {held}, or none")

@@ -57,7 +57,7 @@ def _is_npy(path: Path) -> bool:
 def _read_queries(options: Namespace, searched: Recording) -> list[np.ndarray]:
     """Each shaped (channels, length)."""
     path = options.query
-    if _is_npy(path) and options.query_rows is None:
+    if _is_npy(path) and options.query_rows is None and options.query_series is None:
         stack = open_npy(path)
         stack = stack.T if stack.shape[1:] == (1,) else stack  # a column is one query, as it is one recording
         if stack.size == 0 or stack.ndim not in (1, 2, 3):
@@ -65,8 +65,8 @@ def _read_queries(options: Namespace, searched: Recording) -> list[np.ndarray]:
         if stack.ndim < 3:
             stack = stack[None] if len(searched.channels) > 1 and stack.ndim == 2 else np.atleast_2d(stack)[:, None]
     else:
-        own = options if options.query_rows else Namespace(**vars(options) | {"series": None})
-        found = read_file(path, own, "recording" if options.query_rows else None, or_only=True)
+        kind = "recording" if options.query_rows else None
+        found = read_file(path, options, kind, series=options.query_series, or_only=True)
         if isinstance(found, Archive):
             return [np.atleast_2d(one) for one in found.values]
         compare_rates(found.clock, searched.clock)

@@ -26,12 +26,16 @@ def run(options: Namespace) -> None:
     columns, motion = options.column or [], options.motion or []
     if len(set(columns)) < len(columns):
         raise InputError("--column names the same column twice")
-    everything = read_file(options.file, options, "recording", (columns or [None]) + motion if motion else columns)
+    everything = read_file(
+        options.file, options, "recording", columns=(columns or [None]) + motion if motion else options.column
+    )
     everything = note_gaps(in_range(everything, options.rows, "--rows", options.file), options.file)
     places = range(len(everything.channels))
     x = everything.with_channels(places[: len(places) - len(motion)])
     companions = everything.with_channels(places[-len(motion) :]) if motion else None
-    other = options.other and note_gaps(read_file(options.other, options, "recording"), options.other)
+    other = options.other and note_gaps(
+        read_file(options.other, options, "recording", series=options.other_series), options.other
+    )
 
     request = {name: getattr(options, name) for name in ("normalize", "exclusion", "device")}
     request |= judged_by(options.neighbors, options.direction) if options.command == "discords" else {}
@@ -55,7 +59,10 @@ def run(options: Namespace) -> None:
     facts = {"Recording": x.describe()} | ({"Neighbours from": options.other.name} if options.other else {})
     facts["Window"] = ", ".join(describe_window(length, x.clock) for length in task.windows)
     facts["Distance"] = describe_measure(EUCLIDEAN, options.normalize)
-    deliver(Result(f"{options.command.capitalize()} in {options.file.name}", facts, table, panels), options)
+    title = f"{options.command.capitalize()} in {options.file.name}" + (
+        f", against {options.other.name}" if other else ""
+    )
+    deliver(Result(title, facts, table, panels), options)
 
 
 def _suggested(x: Recording) -> list[int]:

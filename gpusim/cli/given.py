@@ -32,12 +32,10 @@ def metric_of(options: Namespace) -> Metric:
     return DTW(band) if options.metric == "dtw" else LCSS(options.epsilon, band)
 
 
-def read_file(
-    path: Path, options: Namespace, kind: str | None, columns: list[Any] | None = None, or_only: bool = False
-) -> Any:  # fmt: skip
+def read_file(path: Path, options: Namespace, kind: str | None, **instead: Any) -> Any:
     """With the command's options for reading."""
-    given: dict[str, Any] = {name: getattr(options, name, None) for name in KEYWORDS} | {"kind": kind}
-    return read_with(path, Options(columns or options.column, or_only=or_only, **given))
+    given: dict[str, Any] = {name: getattr(options, name, None) for name in KEYWORDS}
+    return read_with(path, Options(**given | {"columns": options.column, "kind": kind} | instead))
 
 
 def read_series(path: Path, options: Namespace) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentTypeError
+from fractions import Fraction
 
 End = int | str | None
 
@@ -24,15 +25,21 @@ def lengths(text: str) -> int | str | list[int | str]:
 
 def stretch(text: str) -> tuple[End, End]:
     """Clock times hold colons, so two dots part them."""
-    ends = [
-        int(end) if end.isdecimal() else end or None
-        for end in map(str.strip, text.split(".." if ".." in text else ":"))
-    ]
+    texts = [end.strip() for end in text.split(".." if ".." in text else ":")]
+    years = ".." in text and all(re.fullmatch(r"(19|20)\d\d(-.*)?|", end) for end in texts)
+    ends = [int(end) if end.isdecimal() and not years else end or None for end in texts]
     if len(ends) != 2 or (isinstance(ends[1], int) and isinstance(first := ends[0] or 0, int) and first >= ends[1]):
         raise ArgumentTypeError(
             f"{text!r} is not a range such as 6000:14000, :500, 10s:2min or '2024-03-01 09:00..2024-03-02'"
         )
     return ends[0] or 0, ends[1]
+
+
+def rate(text: str) -> float:
+    try:
+        return float(Fraction(text))
+    except (ValueError, ZeroDivisionError, OverflowError):
+        raise ArgumentTypeError(f"{text!r} is not a number of samples a second, such as 250 or 1/60") from None
 
 
 def column_or_none(text: str) -> str | bool:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +89,9 @@ def from_variables(source: object, variables: list[Variable], options: Options) 
             from_array(f"{source}: {one.name!r}", arrays[one.name], replace(options, columns=channels), one.name)
         )
     timings = [one.timing() for one, _ in picks]
-    clock = even_clock(rate := timings[0][0] or _rate_beside(variables), timings[0][1] if rate else None)
+    clock = even_clock(
+        rate := timings[0][0] or _rate_beside(variables, picks[0][0].name), timings[0][1] if rate else None
+    )
     if isinstance(parts[0], Archive) and len(parts) == 1:
         ids, labels = (_beside(variables, pattern, len(parts[0])) for pattern in (_IDS_NAME, _LABELS_NAME))
         ids = None if ids is None else ids.astype(str).astype(object)
@@ -99,9 +102,23 @@ def from_variables(source: object, variables: list[Variable], options: Options) 
     return Recording(values, channels=[name for part in parts for name in part.channels or ()]).timed(clock)
 
 
-def _rate_beside(variables: list[Variable]) -> float | None:
-    rates = {float(one.load().item()) for one in variables if one.numeric and one.size == 1 and is_rate_name(one.name)}
-    return rates.pop() if len(rates) == 1 and 0 < min(rates) < np.inf else None
+def _rate_beside(variables: list[Variable], name: str) -> float | None:
+    """A number that is named for this variable, as fs_ecg is, or else the nearest in its own groups."""
+    group, _, own = name.rpartition("/")
+    for parent in dict.fromkeys([group, *map(str, PurePosixPath(group).parents)]):
+        near = [
+            one
+            for one in variables
+            if one.numeric and one.size == 1 and one.name.rpartition("/")[0] == parent.strip(".")
+        ]
+        for_it = [
+            one
+            for one in near
+            if own in one.name.rpartition("/")[2] and is_rate_name(one.name.rpartition("/")[2].replace(own, ""))
+        ]
+        if rates := {float(one.load().item()) for one in for_it or near if for_it or is_rate_name(one.name)}:
+            return rates.pop() if len(rates) == 1 and 0 < min(rates) < np.inf else None
+    return None
 
 
 def _beside(variables: list[Variable], pattern: re.Pattern[str], count: int) -> np.ndarray | None:

@@ -5,7 +5,26 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 MISSING = (
-    *("", "-", "--", "?", "NA", "na", "Na", "N/A", "n/a", "n.a.", "NaN", "nan", "NAN", "-nan", "-NaN", "<NA>", "NaT"),
+    *(
+        "",
+        "-",
+        "--",
+        ".",
+        "?",
+        "NA",
+        "na",
+        "Na",
+        "N/A",
+        "n/a",
+        "n.a.",
+        "NaN",
+        "nan",
+        "NAN",
+        "-nan",
+        "-NaN",
+        "<NA>",
+        "NaT",
+    ),
     *("NULL", "null", "Null", "None", "none", "missing", "\u2013", "\u2014", "\\N", "1.#IND", "-1.#IND", "1.#QNAN"),
     *("#N/A", "#NA", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"),
 )
@@ -13,10 +32,10 @@ NUMBER = re.compile(r"[-+\u2212]?(\d+([.,'\u00a0\u202f]\d+)*\.?|\.\d+)(e[-+]?\d+
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
-    rf"\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d\d(?:\d\d)?|\d{{4}}-\d\d|\d{{8}}(?= \d\d?:)"
+    rf"\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d\d(?:\d\d)?|\d{{4}}-\d\d|\d{{8}}(?= \d\d?:)|{_MONTH} \d{{4}}"
     rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?[- /]{_MONTH}|{_MONTH} \d\d?)(?:[-/]|,? )\d\d(?:\d\d)?"
 )
-_CLOCK = r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m)?"
+_CLOCK = r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s?[ap]m)?"
 TIME_OF_DAY = re.compile(_CLOCK, re.IGNORECASE)
 DATE = re.compile(_DATE, re.IGNORECASE)
 STAMP = re.compile(
@@ -25,7 +44,7 @@ STAMP = re.compile(
 )
 
 # One mark with three digits after it, as in 1,234, could be either a decimal mark or one between thousands.
-EITHER = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
+EITHER = re.compile("[-+\u2212]?" r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 @lru_cache(256)  # a few lines are looked at several times

@@ -61,8 +61,10 @@ class ParquetTable(Table):
         types = self._arrow.types
         if self._is_number(kind):
             return "number"
-        if types.is_temporal(kind) or types.is_boolean(kind) or types.is_nested(kind):
-            return "stamp" if types.is_temporal(kind) else "list" if hasattr(kind, "value_type") else "flag"
+        if types.is_temporal(kind):
+            return "stamp"
+        if types.is_boolean(kind) or types.is_nested(kind):
+            return "list" if hasattr(kind, "value_type") and self._is_number(kind.value_type) else "other"
         return "text" if self._timed else self._kind(place, self.cells(place).dtype)
 
     def _is_number(self, kind: Any) -> bool:

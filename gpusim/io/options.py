@@ -60,3 +60,6 @@ def option(name: str, value: str) -> str:
     """Both spellings, for a message."""
     python = {"none": "False"}.get(value, value if value.isupper() else repr(value))
     return f"{name}={python} (--{name.replace('_', '-')} {value})"
+
+
+NO_TIMES = f"or take the rows as they are with {option('time', 'none')}"

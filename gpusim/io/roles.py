@@ -15,7 +15,7 @@ LABEL_NAME = re.compile(r"label|class|target|category")
 _MOST_LABELS = 32
 
 
-def sample_columns(table: Table, others: list[int | None]) -> list[int]:
+def sample_columns(table: Table, others: list[int]) -> list[int]:
     """The columns that may hold samples. One with no name is the row numbers that pandas saves."""
     places = [place for place, kind in enumerate(table.kinds) if kind == "number" and place not in others]
     places = [

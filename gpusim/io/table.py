@@ -1,6 +1,7 @@
 """A table from any source, and its cells as numbers."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from .cells import EITHER, MISSING, decimal_mark, kind_of
 from .options import option
 
 _PEEKED = 12
+_DECORATED = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[$€£¥%]| °?[A-Za-z]{1,3})")
 _SAME_CHARACTERS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "'": " "})
 
 
@@ -20,6 +22,7 @@ class Table:
 
     named = True
     decimal: str | None = None
+    units: Mapping[int, str] = {}
 
     def __init__(self, source: object, names: list[str], frame: pd.DataFrame) -> None:
         self.source, self.names, self._frame = source, names, frame
@@ -29,7 +32,7 @@ class Table:
 
     @cached_property
     def kinds(self) -> list[str]:
-        """For each column: number, stamp, text, flag, list or missing."""
+        """For each column: number, stamp, text, list of numbers, missing, or other."""
         return [self._kind(place, dtype) for place, dtype in enumerate(self._frame.dtypes.tolist())]
 
     def load(self, places: Sequence[int]) -> pd.DataFrame:
@@ -97,12 +100,14 @@ class Table:
 
     def _kind(self, place: int, dtype: Any) -> str:
         if dtype.kind in "biufmM":
-            return "stamp" if dtype.kind in "mM" else "flag" if dtype.kind == "b" else "number"
+            return "stamp" if dtype.kind in "mM" else "other" if dtype.kind == "b" else "number"
         cells = self.cells(place)
         peeked = cells.array[:_PEEKED].tolist() if cells.iloc[:1].notna().all() else cells.dropna()[:_PEEKED].tolist()
         if peeked and isinstance(peeked[0], list | np.ndarray):
-            return "list"
-        kinds = [kind for cell in peeked if (kind := _kind_with_spaces(str(cell))) != "missing"]
+            return "list" if np.asarray(peeked[0][:1]).dtype.kind in "iuf" else "other"
+        # A column such as $20.12 must be among the choices, so that another is not taken in its place.
+        kinds = ["number" if _DECORATED.fullmatch(str(cell)) else _kind_with_spaces(str(cell)) for cell in peeked]
+        kinds = [kind for kind in kinds if kind != "missing"]
         return max(("number", "stamp", "text"), key=kinds.count) if kinds else "missing"
 
 

@@ -16,15 +16,18 @@ import pandas as pd
 
 from ..errors import InputError, warn
 from .cells import EITHER, MISSING, decimal_marks
-from .layout import SPACES, Row, layout_of, split
+from .header import Row
+from .layout import layout_of
 from .loading import load_text, not_text
 from .options import Options
+from .separator import SPACES, split
 from .table import Table
+from .totals import require_no_totals
 
 MOST_COLUMNS = 100_000
+_MOST_PADDING = 16  # pandas pads every line to the longest
 _HEAD_LINES, _HEAD_CHARACTERS = 120, 2**16
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
-_TOTAL = re.compile(r"\W*(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE)
 # Before 3.1, pandas drops digits unless it is told not to.
 _EVERY_DIGIT: dict[str, Any] = (
     {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
@@ -49,11 +52,16 @@ class TextTable(Table):
             self._data = "\n".join(f'"{cell}"' for cell in layout.rows[0].cells).encode()
             layout = layout_of(self.source, self._head(), replace(options, header=False, separator=";"))
         self._layout, self.named, self.decimal = layout, layout.names is not None, layout.decimal
+        self.units = layout.units
         # In one column, an empty line is how a missing value is saved, unless all lines are spaced out.
         spaced = len(layout.rows) > 3 and all(b.number > a.number + 1 for a, b in pairwise(layout.rows))
         self._blank_is_missing = layout.width == 1 and not spaced
         ragged &= not self.named and len({len(row.cells) for row in layout.rows}) > 1
-        width = max(layout.width, *(len(row.cells) for row in (self._rows() if ragged else layout.rows)))
+        lengths = [len(row.cells) for row in (self._rows() if ragged else layout.rows)]
+        if (width := max(layout.width, *lengths)) * len(lengths) > max(_MOST_PADDING * sum(lengths), 2**22):
+            raise InputError(
+                f"{self.source}: its longest line is over {_MOST_PADDING} times the mean; save a long table"
+            )
         if width > MOST_COLUMNS:
             raise InputError(f"{self.source} has {width:,} columns and the limit is {MOST_COLUMNS:,}; save it as .npy")
         self.names = [*layout.names, *[""] * width][:width] if layout.names else list(map(str, range(width)))
@@ -70,14 +78,15 @@ class TextTable(Table):
         except pd.errors.ParserError:
             self._require_width(self._rows())
             raise
-        if len(frame) and pd.isna(frame.iat[-1, 0]):  # spreadsheets save empty rows below the data
-            filled = frame.notna().any(axis=1).to_numpy()
-            frame = frame.iloc[: len(filled) - int(filled[::-1].argmax())]
-        self._frame = frame
+        self._frame = frame.iloc[: len(frame) - self._empty_rows_below()]
         if not ragged:
             self._require_whole_lines()
-        self._require_no_total()
-        if self._blank_is_missing and frame[0].hasnans and re.search(rb"\d[ \t\r]*\n[ \t\r]*\n\s*[-+.\d]", self._data):
+        require_no_totals(self)
+        if (
+            self._blank_is_missing
+            and self.cells(0).hasnans
+            and re.search(rb"\d[ \t\r]*\n[ \t\r]*\n\s*[-+.\d]", self._data)
+        ):
             warn(f"{self.source} has one column, so its empty lines count as missing values")
 
     def _head(self) -> list[str]:
@@ -141,19 +150,29 @@ class TextTable(Table):
         above = sum(line.count(separator) for line in self._head()[: self._layout.rows[0].line - 1])
         return separator != SPACES and count - above == len(self) * (len(self.names) - 1)
 
-    def _require_no_total(self) -> None:
-        for place in range(min(len(self.names), 2) if len(self) > 2 else 0):
-            cell = self._frame.iat[-1, place]
-            if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (self.cells(place) == cell).sum() == 1:
-                raise self.fault(len(self) - 1, place, "starts a row of totals, which is no sample; delete that line")
+    def _empty_rows_below(self) -> int:
+        """Spreadsheets save them. Unlike a row that says NaN, they are no samples."""
+        size, filler = 2**10, b' \t\r\n"' + self._layout.separator.encode()
+        while not (tail := self._data[-size:]).rstrip(filler) and size < len(self._data):
+            size *= 8
+        lines = tail[len(tail.rstrip(filler)) :].splitlines()[1:]
+        blank = b" " if self._layout.separator == "\t" else b" \t"
+        return len(lines) if self._blank_is_missing else sum(bool(line.strip(blank)) for line in lines)
 
     def numbers(self, place: int) -> np.ndarray:
-        if self.decimal is None and self._layout.separator == ";" and self.cells(place).dtype.kind == "f":
-            cells = [row.cells[place].strip() for row in self._layout.rows if place < len(row.cells)]
-            doubtful = [row for row, cell in enumerate(cells) if EITHER.fullmatch(cell)]
-            if doubtful and not decimal_marks(cells):
-                raise self.ambiguous(doubtful[0], place)
+        if self.decimal is None and self._layout.separator in ";\t" and self.cells(place).dtype.kind == "f":
+            self._require_decimal_points(place)
         return super().numbers(place)
+
+    def _require_decimal_points(self, place: int) -> None:
+        """Where commas are free to be decimal marks, 1.234 may be over a thousand. With tabs, that takes a 987 too."""
+        head = [row.cells[place].strip() for row in self._layout.rows if place < len(row.cells)]
+        if decimal_marks(head) or (self._layout.separator == "\t" and not any(map(str.isdecimal, head))):
+            return
+        texts = self.texts(place).str.strip()
+        doubtful = texts.str.fullmatch(EITHER.pattern).to_numpy(bool)
+        if doubtful.any() and not texts[~doubtful].str.contains(r"\d\.\d").any():
+            raise self.ambiguous(int(doubtful.argmax()), place)
 
     def texts(self, place: int) -> "pd.Series[Any]":
         cells = self.cells(place)

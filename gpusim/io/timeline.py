@@ -10,7 +10,7 @@ from ..errors import InputError, warn
 from ..series.recording import Recording
 from ..series.spacing import spacing_of, ticks_of, with_gaps
 from ..series.timed import stamped_clock
-from .options import Options, option
+from .options import NO_TIMES, Options, option
 from .roles import ID_NAME, channels_and_label, named_columns
 from .table import Table
 
@@ -34,6 +34,7 @@ def recording_in(table: Table, options: Options, times: list[int], stamps: Any) 
             values, stamps = with_gaps(values, stamps, spacing)
         clock = stamped_clock(stamps, spacing)
     recording = Recording(values[0] if len(values) == 1 else values, channels=[table.names[place] for place in places])
+    recording.units = {table.names[place]: table.units[place] for place in places if place in table.units}
     return recording.timed(clock).labelled(partial(_changes, table.cells(label[0]), rows) if label else None)
 
 
@@ -51,7 +52,7 @@ def without_blank_rows(table: Table, place: int, values: np.ndarray, stamps: Any
         return values, stamps, range(len(stamps))
     blank = stamps.isna()
     if len(timeless := np.flatnonzero(blank & ~np.isnan(values).all(axis=0))):
-        advice = f"fill it in, or take the rows as they are with {option('time', 'none')}"
+        advice = f"fill it in, {NO_TIMES}"
         raise table.fault(int(timeless[0]), place, f"leaves a sample with no time; {advice}")
     return values[:, ~blank], stamps[~blank], np.flatnonzero(~blank)
 
@@ -61,7 +62,7 @@ def disorder(table: Table, times: list[int], stamps: Any, rows: Rows, before: in
     return table.fault(
         int(rows[before + 1]), times[-1],
         f"{relation} {table.where(int(rows[before]))}; sort the rows and drop repeats, name the column that tells "
-        f"series apart with {option('id', 'COLUMN')}, or take the rows as they are with {option('time', 'none')}",
+        f"series apart with {option('id', 'COLUMN')}, {NO_TIMES}",
     )  # fmt: skip
 
 

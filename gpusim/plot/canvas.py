@@ -1,12 +1,14 @@
 """Figures, their style, and axes of time."""
 
 import io
+import textwrap
 from typing import Any
 
 import numpy as np
-from matplotlib import dates, ticker
-from matplotlib.figure import Figure
+from matplotlib import dates, rcParams, ticker
+from matplotlib.figure import Figure, FigureBase
 
+from ..errors import InputError
 from ..runtime.arrays import as_one
 from ..series.clock import Clock, describe_times, unit_for
 from ..series.recording import Recording
@@ -29,7 +31,15 @@ class Picture(Figure):
 
 
 def new_figure(figure: Any, height: float) -> Any:
-    return Picture((WIDTH, height), dpi=110, layout="constrained") if figure is None else figure
+    if figure is None:
+        return Picture((WIDTH, height), dpi=110, layout="constrained")
+    if not isinstance(figure, FigureBase):
+        raise InputError(f"figure must be a matplotlib figure or subfigure, not {type(figure).__name__}")
+    if isinstance(figure, Figure) and figure.get_layout_engine() is None:
+        figure.set_layout_engine("constrained")
+        if list(figure.get_size_inches()) == list(rcParams["figure.figsize"]):
+            figure.set_size_inches(WIDTH, height)
+    return figure
 
 
 def colour(number: int) -> str:
@@ -59,7 +69,11 @@ def as_recording(x: Any, name: str = "x") -> Recording:
 def channel_label(recording: Recording, number: int) -> str:
     name = recording.channels[number]
     unit = recording.units.get(name, "").strip()
-    label = ("" if len(recording.channels) == 1 else f"channel {name}") if name.isdecimal() else literal(name, 26)
+    label = (
+        ("" if len(recording.channels) == 1 else f"channel {name}")
+        if name.isdecimal()
+        else textwrap.fill(literal(name, 30), 16)
+    )
     return label + f" ({literal(unit, 8)})" * bool(unit)
 
 
@@ -77,7 +91,8 @@ def moment(clock: Clock | None, position: int) -> str:
     """Where a window starts, in a title."""
     if clock is None:
         return f"{position:,}"
-    return describe_times(clock.at([position]))[0]
+    times = clock.at([position])
+    return describe_times(times.tz_localize(None) if times.dtype.kind == "M" else times)[0]
 
 
 def within_window(axes: Any, clock: Clock | None, length: int) -> np.ndarray:

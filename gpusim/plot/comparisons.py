@@ -37,6 +37,8 @@ _BANDED = DTW("10%")
 
 def neighbors(query: Any, index: Index, ids: Any, distances: Any = None, *, figure: Any = None) -> Any:
     """One query with the first few of its neighbours in an index."""
+    if not isinstance(index, Index):
+        raise InputError(f"index must be the gpusim.Index that was searched, not {type(index).__name__}")
     query, found, figure = as_recording(query, "query"), _found(ids, distances), new_figure(figure, NEIGHBORS_HEIGHT)
     labels = [
         f"id {number}" + (f" ({literal(name, 20)})" if (name := index.names(number)) else "") + apart
@@ -74,6 +76,8 @@ def _found(places: Any, distances: Any) -> list[tuple[int, str]]:
     """The first few ids or starts, each with the end of its label."""
     if np.ndim(places) != 1 or (distances is not None and np.shape(distances) != np.shape(places)):
         raise InputError("pass the results of one query, such as ids[0] and distances[0]")
+    if np.asarray(places).dtype.kind not in "iu" and len(places):
+        raise InputError("ids and starts must be whole numbers; pass them before the distances")
     ends = [""] * len(places) if distances is None else [f": distance {one:.3g}" for one in distances[:MOST_SHOWN]]
     return [(int(place), end) for place, end in zip(places[:MOST_SHOWN], ends, strict=False) if place >= 0]
 
@@ -133,7 +137,10 @@ def alignment(x: Any, y: Any, metric: Metric = _BANDED, *, normalize: bool = Tru
         rasterized=len(a) > 5000,
     )
     panels["envelope"].set_xlabel("sample")
-    tidy(panels["envelope"], f"The envelope of x, for a band of {band:,} samples")
+    tidy(
+        panels["envelope"],
+        f"The envelope of x, {f'for a band of {band:,} samples' if band < max(len(a), len(b)) else 'with no band'}",
+    )
 
     ends = np.array([0, len(a) - 1])
     below, above = band + max(len(a) - len(b), 0), band + max(len(b) - len(a), 0)

@@ -1,5 +1,6 @@
 """Pictures of a recording, its profile, its motifs and its discords."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -56,16 +57,18 @@ def overview_height(x: Recording, curves: Sequence[Curve]) -> float:
 
 
 def overview(x: Recording, findings: Any, curves: Sequence[Curve], figure: Any) -> Any:
-    channels, time = np.atleast_2d(x.values)[:MOST_CHANNELS], TimeAxis(x)
-    figure, rows = new_figure(figure, overview_height(x, curves)), _rows(findings, x)
+    figure, rows, time = new_figure(figure, overview_height(x, curves)), _rows(findings, x), TimeAxis(x)
+    wanted = [*(channel for row in rows for channel in _channels_of(row, x)), *range(len(x.channels))]
+    channels = sorted(list(dict.fromkeys(wanted))[:MOST_CHANNELS])
     heights = [0.16 * len(rows)] * bool(rows) + [1.5] * (len(channels) + bool(curves))
     panels = list(figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0])
     time.label(panels[-1])
     if rows:
         _draw_rug(panels.pop(0), rows, time)
-    for number, (axes, values) in enumerate(zip(panels, channels, strict=False)):
-        trace(axes, values, time, follow=True, color=INK, linewidth=0.6)
-        tidy(axes, ylabel=channel_label(x, number))
+    for axes, number in zip(panels, channels, strict=False):
+        trace(axes, np.atleast_2d(x.values)[number], time, follow=True, color=INK, linewidth=0.6)
+        some = number == channels[0] and len(channels) < len(x.channels)
+        tidy(axes, f"{len(channels)} of {len(x.channels)} channels" * some, channel_label(x, number))
         for rank, row in enumerate(rows):
             for start in _pair_of(row) if number in _channels_of(row, x) else ():
                 axes.axvspan(
@@ -84,7 +87,7 @@ def overview(x: Recording, findings: Any, curves: Sequence[Curve], figure: Any) 
                 markeredgecolor="white",
                 clip_on=False,
             )
-        tidy(panels[-1], ylabel="distance to\nnearest match")
+        tidy(panels[-1], ylabel="distance to\nthe neighbour")
         if len(curves) > 1:
             panels[-1].legend(fontsize=8, ncols=4, loc="lower right", bbox_to_anchor=(1, 0.97), frameon=False)
     return figure
@@ -141,9 +144,12 @@ def _details(x: Any, table: Any, normalize: bool, other: Any, figure: Any) -> An
             shape_of(np.atleast_2d(source.values)[channels, start : start + window], normalize)
             for source, start in [(x, row["start"]), (other, row["neighbor"]), *((x, start) for start in later)]
         ]
+        if "channels" not in row and not _are_apart_by(shapes[0], shapes[1], row["distance"]):
+            raise InputError("the table does not fit x; pass x, other and normalize as they were in the search")
+        match = "neighbour at" if other is x else "in the other, at"
         styles = [
             {"color": colour(rank), "linewidth": 1.6, "zorder": 4, "label": f"at {moment(x.clock, row['start'])}"},
-            {"color": INK, "zorder": 3, "label": f"nearest match, at {moment(other.clock, row['neighbor'])}"},
+            {"color": INK, "zorder": 3, "label": f"{match} {moment(other.clock, row['neighbor'])}"},
             *[{"color": colour(rank), "alpha": 0.2, "linewidth": 0.8}] * len(later),
         ]
         lines = overlay(axes, x, shapes, styles, channels)
@@ -158,12 +164,19 @@ def _details(x: Any, table: Any, normalize: bool, other: Any, figure: Any) -> An
     return figure
 
 
+def _are_apart_by(one: np.ndarray, another: np.ndarray, distance: float) -> bool:
+    size = float(abs(one).max()) or 1.0
+    return bool(np.isclose(np.linalg.norm(one / size - another / size), distance / size, rtol=0.01, atol=0.01))
+
+
 def _rows(table: Any, x: Recording) -> list[dict[str, Any]]:
     if table is None:
         return []
-    if not {"start", "neighbor", "distance", "window"} <= set(getattr(table, "columns", ())):
-        raise InputError("pass a table that motifs or discords returned")
+    if not {"start", "neighbor", "distance", "window"} <= set(table.columns if hasattr(table, "iloc") else ()):
+        raise InputError("pass the pandas table that motifs or discords returned")
     rows = table.head(MOST_PANELS).to_dict("records")
+    for row in rows:  # as they were saved
+        row |= {name: json.loads(row[name]) for name in ("occurrences", "channels") if isinstance(row.get(name), str)}
     if any(row["start"] + row["window"] > len(x) for row in rows):
         raise InputError(f"a finding lies beyond the {len(x):,} samples of x; pass the series that was searched")
     return rows

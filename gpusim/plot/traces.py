@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 _BINS = 2500  # more than a figure is wide in pixels
+_JUMP = 5  # usual steps in time; no line is drawn across more
 _SAMPLES_AT_ONCE = 2**20
 
 
@@ -29,7 +30,11 @@ def trace(
 
     def draw(first: int, stop: int) -> None:
         starts, lows, highs = envelope(values[first:stop])
-        x, y = np.repeat(x_of(starts + first), 2), np.column_stack([lows, highs])
+        places = x_of(starts + first)
+        steps = np.diff(places)
+        jumps = 1 + np.flatnonzero(steps > _JUMP * np.median(steps)) if len(steps) else starts[:0]
+        places, lows, highs = (np.insert(one.astype(float), jumps, np.nan) for one in (places, lows, highs))
+        x, y = np.repeat(places, 2), np.column_stack([lows, highs])
         y[1::2] = y[1::2, ::-1]  # up and down in turn, so that no stroke leaves the envelope
         known = np.pad(~np.isnan(lows), 1)
         line.set_data(x, y.ravel())

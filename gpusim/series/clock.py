@@ -20,14 +20,15 @@ class Clock:
     """Even steps from a start, or a timestamp for each sample."""
 
     rate: float | None  # samples a second
-    start: datetime.datetime | None = None  # without it, times are durations
+    start: datetime.datetime | None = None  # before any slicing; without it, times are durations
     skipped: int = 0  # samples that were sliced off the front
     stamps: Any = None  # a pandas index of times, durations, or numbers in an unknown unit
 
     def sliced(self, start: int, stop: int) -> "Clock":
-        return replace(
-            self, skipped=self.skipped + start, stamps=None if self.stamps is None else self.stamps[start:stop]
-        )
+        if self.stamps is None:
+            return replace(self, skipped=self.skipped + start)
+        first = self.start or (self.stamps[0] if self.stamps.dtype.kind == "M" and len(self.stamps) else None)
+        return replace(self, start=first, stamps=self.stamps[start:stop])
 
     def at(self, positions: Any) -> Any:
         """A pandas index of the times at these positions. That of -1 is missing."""
@@ -44,14 +45,15 @@ class Clock:
         return times.where(positions >= 0) if (positions < 0).any() else times
 
     def position(self, moment: Any, name: str) -> int:
-        """Of the first sample at or after a time. Where there are clock times, a duration counts from the first."""
+        """Of the first sample at or after a time. A duration counts from the start, before any slicing."""
         import pandas as pd
 
         first = self.at([0])[0]
         if not isinstance(first, pd.Timestamp | pd.Timedelta):
             raise _no_rate(moment, name)
         if (seconds := seconds_of(moment)) is not None:
-            offset = pd.Timedelta(seconds=seconds) - (first if isinstance(first, pd.Timedelta) else pd.Timedelta(0))
+            elapsed = first if isinstance(first, pd.Timedelta) else first - (self.start or first)
+            offset = pd.Timedelta(seconds=seconds) - elapsed
         elif isinstance(first, pd.Timestamp):
             offset = _as_time(moment, first.tz, name) - first
         else:
@@ -156,7 +158,7 @@ def _as_time(moment: Any, zone: Any, name: str) -> Any:
     try:
         time = pd.Timestamp(pd.to_datetime(moment, format="ISO8601"))
         if time is not pd.NaT and (time.tz is None or zone is not None):
-            return time if time.tz else time.tz_localize(zone)
+            return time if time.tz else time.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
     except ValueError:
         pass
     hint = "" if zone else ", with no time zone"

@@ -13,6 +13,7 @@ class Spacing(NamedTuple):
     step: float  # in ticks; 0 for a single stamp
     after: np.ndarray  # the rows that a jump follows
     missing: np.ndarray  # samples, in each jump
+    weekdays: bool = False  # the calendar has no weekends
 
 
 def ticks_of(stamps: Any) -> np.ndarray:
@@ -35,17 +36,24 @@ def spacing_of(stamps: Any) -> Spacing | None:
     if steps.max() <= JUMP * least:
         return even
 
-    usual = np.quantile(steps, 0.5, method="lower")
+    usual, weekdays = np.quantile(steps, 0.5, method="lower"), False
     if stamps.dtype.kind == "M" and usual == _DAY * (ticks_per_second(stamps) or 0) and len(steps) > 5:
-        days = stamps.tz_localize(None).to_numpy().astype("M8[D]")
-        if np.is_busday(days).all():  # a calendar that has no weekends
+        local = stamps.tz_localize(None).to_numpy()  # summer time may move a midnight into the day before
+        days = local[0].astype("M8[D]") + np.rint((local - local[0]) / np.timedelta64(1, "D")).astype(int)
+        if weekdays := bool(np.is_busday(days).all()):
             steps = np.maximum(np.busday_count(days[:-1], days[1:]), 1) * usual
     jumps = steps > JUMP * usual
-    # Stamps that were rounded, such as to steps of 1 and 2 ms, never stray a whole step from an even grid.
-    if jumps.mean() > 0.1 and np.ptp(ticks - ticks[0] - even.step * np.arange(len(ticks))) < 0.95 * even.step:
+    # Stamps that were rounded, such as to steps of 1 and 2 ms, stay close to an even grid.
+    reach = 2 if len(steps) > 50 else 0.95
+    if (
+        not weekdays
+        and jumps.mean() > 0.1
+        and np.ptp(ticks - ticks[0] - even.step * np.arange(len(ticks))) < reach * even.step
+    ):
         return even
     step, after = float(steps[~jumps].mean()), np.flatnonzero(jumps)
-    return Spacing(step, after, np.clip(np.rint(steps[after] / step) - 1, 1, 2**62 // len(ticks)).astype(np.int64))
+    missing = np.clip(np.rint(steps[after] / step) - 1, 1, 2**62 // len(ticks)).astype(np.int64)
+    return Spacing(step, after, missing, weekdays)
 
 
 def with_gaps(values: np.ndarray, stamps: Any, spacing: Spacing, series: int = 1) -> tuple[np.ndarray, Any]:

@@ -21,6 +21,9 @@ def clock_of(x: Any, name: str | None = None) -> Clock | None:
     if isinstance(x, Recording):
         return x.clock
     if (stamps := stamps_of(x)) is None:
+        columns = list(x.columns) if name and hasattr(x, "columns") else []
+        if len(columns) > 1 and (times := [one for one in columns if str(one).lower() in ("time", "timestamp")]):
+            warn(f"the column {times[0]!r} of {name} holds no times, and counts as a channel; see gpusim.read({name})")
         return None
     spacing = spacing_of(stamps)
     if name and (spacing is None or len(spacing.after)):
@@ -40,7 +43,9 @@ def clocks_of(x: Any, other: Any) -> tuple[Clock | None, Clock | None]:
 
 def stamped_clock(stamps: Any, spacing: Spacing | None) -> Clock:
     ticks = ticks_per_second(stamps)
-    return Clock(ticks / spacing.step if ticks and spacing and spacing.step else None, stamps=stamps)
+    if not (ticks and spacing and spacing.step):
+        return Clock(None, stamps=stamps)
+    return Clock(ticks / spacing.step * (5 / 7 if spacing.weekdays else 1), stamps=stamps)
 
 
 def compare_rates(*clocks: Clock | None) -> None:

@@ -78,3 +78,8 @@ def test_published_errors(data, name, metric, error):
     train, test = (gpusim.read(data.FOLDER / f"archives/{name}_{part}.tsv") for part in ("TRAIN", "TEST"))
     model = KNeighborsClassifier(metric=metric, normalize=False).fit(train, train.labels)
     assert 1 - model.score(test, test.labels) == pytest.approx(error, abs=1e-4)
+
+
+def test_channels_last_are_refused():
+    with pytest.raises(gpusim.InputError, match="time must run along the last axis"):
+        KNeighborsClassifier().fit(TRAIN[:, :, None], LABELS)

@@ -178,3 +178,11 @@ def test_every_help_has_examples_that_run(command):
         )
         for example in examples * (prog not in ("gpusim demo", "gpusim doctor")):
             assert main(shlex.split(example)[1:]) == 0, example
+
+
+def test_one_series_of_a_file_against_the_others(command):
+    pd.DataFrame({"id": np.repeat(list("abc"), 300), "v": X}).to_csv("long.csv", index=False)
+    rows = json.loads(command("find long.csv long.csv --query-series b --query-rows 5:45 --json")[1])
+    assert (rows[0]["series"], rows[0]["start"]) == ("b", 5) and len({row["series"] for row in rows}) == 3
+    rows = json.loads(command("discords long.csv --series a --other long.csv --other-series c -w 30 --json")[1])
+    assert rows == gpusim.discords(X[:300], 30, other=X[600:]).to_dict("records")

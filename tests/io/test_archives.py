@@ -56,6 +56,14 @@ def test_long_with_channels_jumps_and_disorder(through):
         through(pd.concat([LONG[:5], LONG[4:]]))
 
 
+def test_series_that_take_turns_or_have_numbered_times(through):
+    polled = LONG.assign(when=LONG["when"] + np.repeat(range(4), 12) * pd.Timedelta("1s")).sort_values("when")
+    np.testing.assert_array_equal(through(polled).values, SERIES)
+    shuffled = LONG.drop(columns="when").assign(time=np.tile(range(12), 4)).sample(frac=1, random_state=0)
+    with pytest.warns(UserWarning, match="are sorted"):
+        assert through(shuffled)["b"].values.tolist() == SERIES[2].tolist()
+
+
 def test_ids_within_one_recording(through):
     table = LONG.assign(when=pd.date_range("2024", periods=48, freq="h"))
     assert len(through(table)) == 48 and len(through(table, kind="archive")) == 4
@@ -82,6 +90,8 @@ def test_wide_without_ids(through):
     assert through(pd.DataFrame(SERIES.T, columns=list("abcd")), kind="archive").ids.tolist() == list("abcd")
     numbered = pd.DataFrame(SERIES).rename(columns=str)
     np.testing.assert_array_equal(through(numbered, kind="archive").values, SERIES)
+    with pytest.raises(gpusim.InputError, match="in each row, or in each of 's0'"):
+        through(numbered.add_prefix("s"), kind="archive")
     np.testing.assert_array_equal(through(numbered.add_prefix("s"), series_in="columns").values, SERIES.T)
 
 
@@ -89,6 +99,8 @@ def test_a_series_in_each_cell(tmp_path):
     pd.DataFrame({"id": IDS, "x": [row[: 9 + n] for n, row in enumerate(SERIES)]}).to_parquet(tmp_path / "a.parquet")
     archive = gpusim.read(tmp_path / "a.parquet")
     assert archive["b"].values.tolist() == SERIES[2, :11].tolist()
+    pd.DataFrame({"v": SERIES[0], "tags": [["a"]] * 12}).to_parquet(tmp_path / "a.parquet")
+    assert gpusim.read(tmp_path / "a.parquet").values.tolist() == SERIES[0].tolist()
 
 
 def test_labels_in_the_first_column(read):
@@ -105,6 +117,11 @@ def test_labels_in_the_first_column(read):
 @pytest.mark.parametrize("content", ["1,2,3\n4,5\n6,7,8,9\n", "1,2,3,\n4,5,NaN,NaN\n6,7,8,9\n"])
 def test_unequal_lengths(read, content):
     assert [one.tolist() for one in read(content, kind="archive").values] == [[1, 2, 3], [4, 5], [6, 7, 8, 9]]
+
+
+def test_one_very_long_line_is_refused(read):
+    with pytest.raises(gpusim.InputError, match="save a long table"):
+        read("1,2,3\n4,5\n" * 8000 + "1," * 8000 + "1\n", kind="archive")
 
 
 def test_ts(read):

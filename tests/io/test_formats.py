@@ -69,6 +69,10 @@ def test_named_arrays(name, save):
 def test_structs_and_attributes():
     scipy.io.savemat("a.mat", {"run": {"data": X, "srate": 100}})
     assert gpusim.read("a.mat", "run/data/1").rate == 100
+    scipy.io.savemat("a.mat", {"ecg": X[0], "fs_ecg": 250, "breath": X[1], "fs": 25})
+    assert [gpusim.read("a.mat", name).rate for name in ("ecg", "breath")] == [250, 25]
+    save_hdf5("a.h5", **{"one/x": X[0], "one/fs": 5, "two/x": X[1]})
+    assert [gpusim.read("a.h5", name).rate for name in ("one/x", "two/x")] == [5, None]
     with h5py.File("a.hdf5", "w") as file:
         file["run/x"] = X[0]
         file["run"].attrs.update(sample_rate=50, start_time=START.isoformat())

@@ -67,6 +67,14 @@ def table(row, header="", decimal="."):
         (table("{},{}\n", "# Exported: today\n# Source: pump\nn,v\n"), "v"),
         (table("{},{}\n", "n,v\n-,mV\n"), "v"),
         (table("{},{}\n", "n,v\n-,-\n"), "v"),
+        (table("{},{}\n", "n,v\nl/min,degC\n"), "v"),
+        (table("{1},{0}\n", "%CPU,n\n"), "%CPU"),
+        (table('"{}" {} 7\n', '"v" "w"\n'), "v"),
+        (table("0{}.01.2024 00.00,{}\n", "when,v\n"), "v"),
+        (table("2024-01-0{} 00:00:00 EST,{}\n", "when,v\n"), "v"),
+        (table("1.2.10,{1}\n", "firmware,v\n"), "v"),
+        (table("9.{},{}\n", "T,v\n").replace("9.1", "9.9"), "v"),
+        (table("a,b{},{},1.5,2.5\n", "Country,Code,1920,1922,1924\n"), "1920"),
         (table("s{},{},7\n", "id,400.5,401.5\n"), "400.5"),
         ("PM 2.5\n" + LINES, "PM 2.5"),
         (table("{},{},7\n", "n,2019,2020\n"), "2019"),
@@ -98,6 +106,17 @@ def test_an_empty_line_in_one_column_is_a_gap(read, content):
         np.testing.assert_array_equal(read(content).values, [1, np.nan, 3])
 
 
+@pytest.mark.parametrize("edge", ["NaN,NaN\n", ",\n"])
+def test_missing_rows_at_the_ends(read, edge):
+    values = read(2 * edge + "1.5,2\n3,4\n" + edge + "\n", 0).values
+    np.testing.assert_array_equal(values, [np.nan, np.nan, 1.5, 3] + [np.nan] * ("N" in edge))
+
+
+def test_rows_below_a_given_header_are_units(read):
+    recording = read("Logger,7,x\ntime,t1,t2\nms,Deg C,Deg C\n,Avg,Smp\n0,1,2\n4,3,4\n8,5,6\n", "t2", header=2)
+    assert (recording.values.tolist(), recording.rate, recording.units) == ([2, 4, 6], 250, {"t2": "Deg C"})
+
+
 def test_late_changes_of_type_are_read_like_early_ones(read):
     recording = read("n;v\n" + "1;2,5\n" * 400_000 + "1;\u22121.000,5\n", "v")
     assert (recording.values[:-1] == 2.5).all() and recording.values[-1] == -1000.5
@@ -116,6 +135,8 @@ def test_keywords_settle_what_is_ambiguous(read):
 def test_a_doubtful_header_is_reported(read):
     with pytest.warns(UserWarning, match="line 2 is taken as the header"):
         assert read("Pump\nv\n1\n2\n").channels == ["v"]
+    with pytest.warns(UserWarning, match="line 1 is taken as data"):
+        assert len(read("0,1\n2.5,7\n3.5,8\n", 0)) == 3
 
 
 def test_several_columns(read):
@@ -143,6 +164,12 @@ def test_several_columns(read):
         ("v\n1,5\n2,5\n", None, "one number or two"),
         ('n,v\n1,987\n2,"1,234"\n', "v", "line 3: '1,234'.*decimal mark"),
         ("n;v\n1;987\n2;1.234\n", "v", "line 3: '1.234'.*decimal mark"),
+        ("n;v\n" + "1;987\n" * 200 + "1;1.001\n", "v", "line 202: '1.001'.*decimal mark"),
+        ("n\tv\n1\t987\n2\t1.000\n", "v", "line 3: '1.000'.*decimal mark"),
+        ("close,volume\n$20.12,5\n$20.50,6\n", None, "several columns"),
+        ("n,v\n1,2\n2,3\n3,4\nYhteensä,9\n", "v", "line 5: 'Yhteensä'.*totals"),
+        ("shop,v\n" + "a,2\n" * 9 + "Total 2024,18\nAverage,2\n", "v", "line 11: 'Total 2024'"),
+        ("shop,v\n" + "a,2\n" * 9 + ",18\n", "v", "line 11: an empty cell.*totals"),
         ("n;v\n1;10.844\n2;8.127\n", "v", "line 2: '10.844'.*decimal mark"),
         ("v\nabout 1.5\n2.5\n3.5\n", None, "line 2: 'about 1.5'"),
         ("1,x,1.5,2.5,3.5\n2,0.5,1.5,2.5,3.5\n3,0.5,1.5,2.5,3.5\n", 1, "line 1: 'x'"),

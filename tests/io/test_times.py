@@ -54,8 +54,39 @@ def test_zones_and_counts_since_1970(read):
     ):
         assert (read(lines(stamps)).times() == instants).all()
     assert read(lines(instants)).start.isoformat() == "2024-10-26T20:00:00+02:00"
-    for name in "Date", "timestamp":
-        assert read(lines((TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"), f"{name},v")).times().equals(TIMES)
+    assert read(lines((TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"), "Date,v")).times().equals(TIMES)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "guess", "unit", "rate"),
+    [
+        (45_000 + np.arange(9) / 48, "days, as spreadsheets", "D", 1 / 1800),
+        (1234567890123456 + 20_000_000 * np.arange(9), "us since 1970", "ns", 50),
+        (600_000_000 + 1000 * np.arange(9), "s since 1970", "us", 1000),
+    ],
+)
+def test_a_doubtful_unit_is_reported(read, stamps, guess, unit, rate):
+    with pytest.warns(UserWarning, match=f"taken as {guess}"):
+        read(lines(stamps))
+    assert read(lines(stamps), time_unit=unit).rate == pytest.approx(rate)
+
+
+def test_a_stopwatch_is_not_taken_for_a_clock(read):
+    content = lines(f"{second // 60}:{second % 60:02}" for second in range(1600))
+    with pytest.raises(gpusim.InputError, match=r"'25:00'.*seconds or in minutes"):
+        read(content)
+    assert read(content, time_unit="s").rate == 1
+
+
+def test_midnights_and_packed_dates(read):
+    hours = pd.date_range("2024-03-14", periods=60, freq="h")
+    bare = hours.strftime("%m/%d/%Y %H:%M").str.removesuffix(" 00:00")
+    late = (hours - pd.Timedelta("1h")).strftime("%Y-%m-%d ") + [f"{hour or 24:02}:00" for hour in hours.hour]
+    for stamps in bare, late, hours.strftime("%Y%m%d%H"), hours.strftime("%y-%m-%d %H:%M"):
+        assert read(lines(stamps)).times().equals(hours)
+    months = pd.date_range("2020", periods=30, freq="MS")
+    for spelling in "%Y%m", "%b %Y", "%Y-%m":
+        assert read(lines(months.strftime(spelling))).times().equals(months)
 
 
 def test_plain_numbers_need_a_unit(read):
@@ -66,6 +97,7 @@ def test_plain_numbers_need_a_unit(read):
     unknown = read(content := lines(range(0, 36, 4)))
     assert unknown.rate is None and unknown.times([2]).tolist() == [8]
     assert read(content, time_unit="ms").rate == read(content, rate=250).rate == 250
+    assert read(lines(np.arange(9) / 2, "Time,v\n(ms),(V)")).rate == 2000
     assert read("time,v\n5,1\n2,2\n9,3\n1,4\n", "v").clock is None  # a measurement that is called time
 
 
@@ -97,12 +129,13 @@ def test_a_vast_jump_takes_one_sample(read):
 @pytest.mark.parametrize(
     "stamps",
     [
-        pd.bdate_range("2024-01-01", periods=40),
+        pd.bdate_range("2024-01-02", periods=300, tz="America/New_York"),
+        pd.Timestamp("2024") + pd.to_timedelta(np.round(np.arange(300) * 20 // 15.625 * 15.625), unit="ms"),
         pd.date_range("2020-01-01", periods=40, freq="MS"),
         pd.date_range("2024-01-01", periods=900, freq=pd.Timedelta(1 / 700, "s")).round("ms"),
         TIMES + pd.to_timedelta(np.random.default_rng(0).integers(-20, 20, 60), unit="min"),
     ],
-    ids=["weekdays", "months", "rounded", "jitter"],
+    ids=["weekdays", "a coarse clock", "months", "rounded", "jitter"],
 )
 def test_these_are_no_jumps(read, stamps):
     assert read(lines(stamps)).values.tolist() == list(range(len(stamps)))

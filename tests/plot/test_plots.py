@@ -119,3 +119,21 @@ def test_a_table_of_another_series_is_refused():
         plot.motifs(X[:50], gpusim.motifs(X, 30))
     with pytest.raises(gpusim.InputError, match="one query"):
         plot.matches(X[:30], X, np.zeros((2, 3), int))
+    with pytest.raises(gpusim.InputError, match="as they were in the search"):
+        plot.discords(X[:450], gpusim.discords(X[:450], 30, other=X[450:]))
+    with pytest.raises(gpusim.InputError, match="before the distances"):
+        plot.matches(X[:30], X, *gpusim.find(X[:30], X))
+
+
+def test_the_channel_of_a_finding_is_among_those_shown():
+    channels = np.sin(np.arange(12 * 400).reshape(12, 400) / 5) + signals.make("noise", 400) / 99
+    channels[11, 200:210] += 3
+    figure = plot.recording(channels, gpusim.discords(channels, 30, 1, channels=1))
+    assert (figure.axes[1].get_title("left"), figure.axes[-1].get_ylabel()) == ("8 of 12 channels", "channel 11")
+
+
+def test_no_line_crosses_a_jump_in_time():
+    x = pd.Series(X, pd.date_range("2024", periods=900, freq="h")).drop(
+        pd.date_range("2024-01-09", "2024-01-30", freq="h")
+    )
+    assert np.flatnonzero(np.isnan(drawn(plot.recording(x).axes[0].lines[0]))).tolist() == [192]

@@ -147,3 +147,22 @@ def test_slices_keep_their_times():
         recording["2024-01-01":]
     with pytest.raises(gpusim.InputError, match="channel"):
         gpusim.find(X[:9], recording)
+
+
+@pytest.mark.parametrize("start", [None, "2024-01-01", "stamps"])
+def test_a_duration_counts_from_the_start_of_the_whole(start):
+    stamped = gpusim.read(pd.Series(X, pd.date_range("2024", periods=600, freq="100ms")))
+    recording = stamped if start == "stamps" else gpusim.Recording(X, 10, start)
+    assert recording["10s":"20s"][5:]["12s":"14s"].values.tolist() == X[120:140].tolist()
+
+
+def test_a_week_of_weekdays_has_five_samples():
+    assert gpusim.matrix_profile(pd.Series(X, pd.bdate_range("2020", periods=600)), "2W").window == 10
+
+
+def test_tables_that_need_reading_say_so():
+    with pytest.warns(UserWarning, match="'time' of x holds no times"):
+        gpusim.motifs(pd.DataFrame({"time": np.arange(600) / 100, "v": X}), 30)
+    for x in pd.DataFrame({"time": TIMES.astype(str), "v": X}), "x.csv":
+        with pytest.raises(gpusim.InputError, match=r"gpusim\.read\(x\)"):
+            gpusim.motifs(x, 30)

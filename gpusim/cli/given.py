@@ -35,7 +35,8 @@ def metric_of(options: Namespace) -> Metric:
 def read_file(path: Path, options: Namespace, kind: str | None, **instead: Any) -> Any:
     """With the command's options for reading."""
     given: dict[str, Any] = {name: getattr(options, name, None) for name in KEYWORDS}
-    return read_with(path, Options(**given | {"columns": options.column, "kind": kind} | instead))
+    given |= {"columns": options.column, "kind": kind}
+    return read_with(path, Options(**given | instead))
 
 
 def read_series(path: Path, options: Namespace) -> Any:

@@ -51,7 +51,7 @@ def from_array(source: object, array: np.ndarray, options: Options, name: str | 
     if options.wants_archive or many:
         if array.ndim > 3:
             raise InputError(f"{source} has shape {array.shape}, but must be (series, channels, length) at most")
-        array = squeezed[None] if squeezed.ndim == 1 else array
+        array = np.atleast_2d(squeezed) if squeezed.ndim == 1 or array.shape[-1] == 1 else array
         return Archive(array.T if options.series_in == "columns" and array.ndim == 2 else array)
     channels = np.atleast_2d(squeezed if squeezed.ndim == 1 or len(squeezed) <= squeezed.shape[1] else squeezed.T)
     names = [name or "0"] if len(channels) == 1 else [f"{name}/{n}" if name else str(n) for n in range(len(channels))]

@@ -48,4 +48,4 @@ def find_column(source: object, column: Column, names: list[str], noun: str = "c
 
 def plain_name(name: str) -> str:
     """In lower case, with one space between words."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip("# ").casefold()

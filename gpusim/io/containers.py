@@ -24,7 +24,8 @@ def read_hdf5(path: Path, options: Options) -> Recording | Archive:
 
     def load(dataset: Any, by_columns: bool) -> np.ndarray:
         require_room(path, dataset.nbytes)
-        return np.asarray(dataset[()]).T if by_columns else np.asarray(dataset[()])
+        values = _unpacked(np.asarray(dataset[()]), dataset.attrs)
+        return values.T if by_columns else values
 
     def note(name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset) and item.shape is not None and not name.startswith("#"):
@@ -39,6 +40,15 @@ def read_hdf5(path: Path, options: Options) -> Recording | Archive:
     with reading(path, "HDF5"), h5py.File(path) as file:
         file.visititems(note)
         return from_variables(path, variables, options)
+
+
+def _unpacked(values: np.ndarray, attributes: Any) -> np.ndarray:
+    """By the attributes that netCDF brought in, for missing and for scaled values."""
+    if "_FillValue" in attributes:
+        values = np.where(values == attributes["_FillValue"], np.nan, values)
+    if "scale_factor" in attributes:
+        values = values * np.float64(attributes["scale_factor"]) + attributes.get("add_offset", 0)
+    return values
 
 
 def _timing(dataset: Any) -> tuple[float | None, Any]:

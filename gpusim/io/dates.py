@@ -104,9 +104,9 @@ def _formats(sample: str, given: str | None) -> list[str]:
     long, is_short = re.subn(r"^(\d\d?[-/. ]\w+[-/. ])\d\d\b", r"\g<1>2000", sample)
     orders = {"day-first": _guessed(long, True), "month-first": _guessed(long, False)}
     orders["year-first"] = _guessed(f"20{sample}", False) if is_short else []
-    if given is None:  # dots go with the day in front, and only dashes with a short year there
+    if given is None:  # dots go with the day in front, and never with a short year there
         orders["month-first"] *= not re.match(r"\d+\.", sample)
-        orders["year-first"] *= bool(re.match(r"\d+-\d", sample))
+        orders["year-first"] *= bool(re.match(r"\d\d[-/]\d\d[-/]", sample))
     formats = [form for name, forms in orders.items() if given in (None, name) for form in forms]
     return list(dict.fromkeys(form.replace("%Y", "%y") if is_short else form for form in formats))
 

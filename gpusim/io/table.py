@@ -117,7 +117,7 @@ def _is_plain(dtype: Any) -> bool:
 
 def _kind_with_spaces(cell: str) -> str:
     """Within a cell, a space may stand between thousands."""
-    return kind if (kind := kind_of(cell)) != "text" else kind_of(cell.replace(" ", ""))
+    return kind if (kind := kind_of(cell)) != "text" else kind_of(re.sub(r" (?=\d{3}\b)", "", cell))
 
 
 def _respelled(texts: "pd.Series[Any]", decimal: str) -> "pd.Series[Any]":

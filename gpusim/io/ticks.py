@@ -56,13 +56,15 @@ def _read(numbers: np.ndarray, unit: str | None, name: str) -> tuple[Any, str]:
             return stamps, ""
     for own, ticks in _PER_SECOND.items():
         if unit in (None, own) and 3e8 <= first / ticks < 5e9:  # from 1979 to 2128
-            usual = unit or (ticks <= 1e3 and first / ticks >= 1e9)  # and not the ticks since a device started
+            usual = unit or (ticks <= 1e3 and 1e9 <= first / ticks < 2.2e9)  # and not the ticks since a device started
             return durations(numbers, own) + pd.Timestamp(0, tz="UTC").as_unit(
                 "us"
             ), "" if usual else f"{own} since 1970"
     if 15_000 < first < 80_000 and (unit == "D" or (unit is None and ("date" in name or _is_whole_minutes(step)))):
         stamps = durations(numbers, "D").round("ms" if step < 1e-5 else "s") + pd.Timestamp("1899-12-30")
-        return stamps, "" if unit or "date" in name else "days, as spreadsheets count them"
+        return stamps, "" if unit or (
+            "date" in name and 30_000 < first < 55_000
+        ) else "days, as spreadsheets count them"
     if unit is None and first < 1000 and 0 < step < 1:
         return durations(numbers, "s"), "seconds"
     return pd.Index(numbers) if unit is None else durations(numbers, unit), ""

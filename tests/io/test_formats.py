@@ -61,7 +61,7 @@ def test_named_arrays(name, save):
         gpusim.read(name)
     with pytest.raises(gpusim.InputError, match="of one length"):
         gpusim.read(name, ["x", "short"])
-    save(name, X=X, labels=np.array([3, 4]))
+    save(name, X=X[..., None], labels=np.array([3, 4]))
     archive = gpusim.read(name, kind="archive")
     assert (archive.values.tolist(), archive.labels.tolist()) == (X.tolist(), [3, 4])
 
@@ -74,8 +74,10 @@ def test_structs_and_attributes():
     save_hdf5("a.h5", **{"one/x": X[0], "one/fs": 5, "two/x": X[1]})
     assert [gpusim.read("a.h5", name).rate for name in ("one/x", "two/x")] == [5, None]
     with h5py.File("a.hdf5", "w") as file:
-        file["run/x"] = X[0]
+        file["run/x"] = np.where(np.arange(200) == 1, -999, np.arange(200))
+        file["run/x"].attrs.update(_FillValue=-999, scale_factor=0.5, add_offset=10)
         file["run"].attrs.update(sample_rate=50, start_time=START.isoformat())
+    np.testing.assert_array_equal(gpusim.read("a.hdf5").values[:3], [10, np.nan, 11])
     assert gpusim.read("a.hdf5").times([50])[0] == START + datetime.timedelta(seconds=1)
 
 

@@ -4,9 +4,9 @@ import time
 from argparse import Namespace
 
 import numpy as np
-import pandas as pd
 
 from .. import Index, matrix_profile
+from ..output.result import columns_of
 from ..output.text import as_text
 
 SAMPLES, WINDOW = 100_000, 200
@@ -46,7 +46,7 @@ def _search_an_archive(device: str) -> None:
     distances, ids = index.search(queries, k=3)
     seconds = time.perf_counter() - started
     first = {"query": np.zeros(3, int), "id": ids[0], "distance": distances[0]}
-    print(f"\nNearest series\n{''.join(as_text(pd.DataFrame(first)))}")
+    print(f"\nNearest series\n{''.join(as_text(first))}")
     print(f"Exact search in {seconds:.3f} s; {np.sum(ids[:, 0] == sources):,} queries found their source first")
 
 
@@ -60,6 +60,6 @@ def _search_a_recording(device: str) -> None:
     started = time.perf_counter()
     profile = matrix_profile(x, WINDOW, device=device)
     seconds = time.perf_counter() - started
-    print(f"\nTop motif\n{''.join(as_text(profile.motifs(k=1)))}")
-    print(f"Top discord\n{''.join(as_text(profile.discords(k=1)))}")
+    print(f"\nTop motif\n{''.join(as_text(columns_of(profile.motifs(k=1))))}")
+    print(f"Top discord\n{''.join(as_text(columns_of(profile.discords(k=1))))}")
     print(f"Exact matrix profile in {seconds:.2f} s on {profile.device}")

@@ -5,13 +5,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from .. import Archive, Recording, find
 from ..errors import InputError
 from ..io.npy import open_npy
 from ..kernels.ragged import Ragged
-from ..output.result import Panel, Result
+from ..output.result import Columns, Panel, Result
 from ..series.timed import compare_rates
 from .given import in_range, metric_of, note_gaps, read_file, without_padding
 from .notes import note
@@ -36,10 +35,11 @@ def run(options: Namespace) -> None:
     k = options.k and min(options.k, max(room, 1))
     shared = {name: getattr(options, name) for name in ("radius", "normalize", "device")}
     stacks = [Recording(np.atleast_2d(one.values)).timed(one.clock) for one in recordings]
-    matches = find(queries, stacks, k, metric, **shared).to_pandas()
+    matches = find(queries, stacks, k, metric, **shared).columns()
 
     note_unanswered(np.bincount(matches["query"], minlength=len(queries)))
-    table, (files, series) = matches.drop(columns="recording"), np.array(sources, object)[matches["recording"]].T
+    table = dict(matches)
+    files, series = np.array(sources, object)[table.pop("recording")].T
     if len(options.files) > 1:
         table["file"] = files
     if any(name is not None for _, name in sources):
@@ -79,18 +79,18 @@ def _read_queries(options: Namespace, searched: Recording) -> list[np.ndarray]:
 
 
 def _panels(
-    queries: list[np.ndarray], recordings: list[Recording], sources: list[tuple[str, str | None]], table: pd.DataFrame,
+    queries: list[np.ndarray], recordings: list[Recording], sources: list[tuple[str, str | None]], table: Columns,
     normalize: bool,
 ) -> list[Panel]:  # fmt: skip
     """For the first few pairs of a query and a recording, in the order of their best matches."""
     from ..plot import canvas, comparisons
 
     def paint(query: int, number: int, figure: object) -> None:
-        own = table[(table["query"] == query) & (table["recording"] == number)]
-        found = own["start"].to_numpy(), own["distance"].to_numpy()
+        own = (table["query"] == query) & (table["recording"] == number)
+        found = table["start"][own], table["distance"][own]
         drawn = comparisons.matches(queries[query], recordings[number], *found, normalize=normalize, figure=figure)
         where = ", ".join(filter(None, [Path(sources[number][0]).name, sources[number][1]]))
         drawn.axes[0].set_title(f"Query {query} in {canvas.literal(where, 80)}", loc="left", fontsize=10)
 
-    pairs = table[["query", "recording"]].drop_duplicates().head(_MOST_DRAWN).to_numpy().tolist() or [[0, 0]]
+    pairs = list(dict.fromkeys(zip(table["query"], table["recording"], strict=True)))[:_MOST_DRAWN] or [(0, 0)]
     return [(comparisons.MATCHES_HEIGHT, partial(paint, *pair)) for pair in pairs]

@@ -9,7 +9,7 @@ from .. import Recording, suggest_windows
 from ..errors import InputError
 from ..metrics.metric import EUCLIDEAN
 from ..output.files import PICTURES
-from ..output.result import Panel, Result
+from ..output.result import Panel, Result, columns_of
 from ..profile.discover import Task, judged_by
 from ..profile.findings import Findings
 from ..series.clock import describe_window
@@ -62,7 +62,7 @@ def run(options: Namespace) -> None:
     title = f"{options.command.capitalize()} in {options.file.name}" + (
         f", against {options.other.name}" if other else ""
     )
-    deliver(Result(title, facts, table, panels), options)
+    deliver(Result(title, facts, columns_of(table), panels), options)
 
 
 def _suggested(x: Recording) -> list[int]:

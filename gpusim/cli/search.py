@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .. import Index
 from ..errors import InputError
 from ..io.npy import open_npy
 from ..kernels.ragged import Ragged
-from ..output.result import Panel, Result
+from ..output.result import Columns, Panel, Result
 from ..runtime.arrays import as_array, has_padding
 from .given import metric_of, read_series, without_padding
 from .results import check_destinations, deliver, describe_measure, note_unanswered
@@ -53,7 +52,7 @@ def run(options: Namespace) -> None:
 
     note_unanswered(counts)
     numbers = index.ids if queries is None else np.arange(len(counts))
-    table = pd.DataFrame({"query": np.repeat(numbers, counts), "id": ids, "distance": distances}, copy=False)
+    table = {"query": np.repeat(numbers, counts), "id": ids, "distance": distances}
     query_names = index.names(numbers) if queries is None else np.array(getattr(given, "names", None) or [None], object)
     if np.not_equal(names := index.names(ids), np.array(None)).any():
         table["name"] = names
@@ -65,17 +64,18 @@ def run(options: Namespace) -> None:
     deliver(Result(f"Nearest series in {options.index.name}", facts, table, panels), options)
 
 
-def _panels(index: Index, queries: Any, numbers: np.ndarray, table: pd.DataFrame) -> list[Panel]:
+def _panels(index: Index, queries: Any, numbers: np.ndarray, table: Columns) -> list[Panel]:
     from ..plot import canvas, comparisons
 
     def paint(number: int, figure: object) -> None:
-        own = table[table["query"] == number]
+        own = table["query"] == number
         if queries is None or isinstance(queries, Ragged):
             query = (index if queries is None else queries).series(number)
         else:
             query = queries[number] if queries.ndim == len(index.shape) else queries
-        drawn = comparisons.neighbors(query, index, own["id"].to_numpy(), own["distance"].to_numpy(), figure=figure)
-        name = "".join(f" ({canvas.literal(name)})" for name in own.get("query_name", own["query"][:0])[:1])
+        drawn = comparisons.neighbors(query, index, table["id"][own], table["distance"][own], figure=figure)
+        names = table["query_name"][own][:1] if "query_name" in table else []
+        name = "".join(f" ({canvas.literal(name)})" for name in names if name is not None)
         drawn.axes[0].set_title(f"Query {number}{name}", loc="left", fontsize=10)
 
     panels: list[Panel] = [(comparisons.NEIGHBORS_HEIGHT, partial(paint, n)) for n in numbers[:_MOST_DRAWN].tolist()]

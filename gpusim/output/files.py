@@ -9,11 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import pandas as pd
-
 from ..errors import InputError
 from ..io.libraries import extra
-from .result import Result
+from .result import Columns, Result
 from .text import as_json, plain_cells
 
 TABLES, PICTURES = (".csv", ".json", ".parquet"), (".png", ".svg", ".html")
@@ -46,7 +44,7 @@ def save(result: Result, outputs: Sequence[Path]) -> None:
                 case ".json":
                     file.writelines(part.encode() for part in as_json(result.table))
                 case ".parquet":
-                    result.table.to_parquet(file, index=False)
+                    _frame(result.table).to_parquet(file, index=False)
                 case picture:
                     from .report import write_picture  # which loads matplotlib
 
@@ -72,15 +70,21 @@ def _whole(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def _write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
+def _frame(table: Columns) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(table, copy=False)
+
+
+def _write_csv(table: Columns, file: IO[bytes]) -> None:
     columns = {
-        str(name): [_as_cell(cell) for cell in plain_cells(column)]
+        name: [_as_cell(cell) for cell in plain_cells(column)]
         for name, column in table.items()
         if column.dtype.kind not in "iuf"
     }
     # Without the mark at its start, spreadsheets take the file for another encoding.
     plain = all(cell.isascii() for cells in columns.values() for cell in cells if isinstance(cell, str))
-    table.assign(**columns).to_csv(
+    _frame(table | columns).to_csv(
         file, index=False, encoding="utf-8" if plain else "utf-8-sig", errors="replace", lineterminator="\r\n"
     )
 

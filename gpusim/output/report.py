@@ -11,8 +11,8 @@ import matplotlib
 
 from .. import __version__
 from ..plot.canvas import literal, new_figure
-from .result import Result
-from .text import is_ragged, shown_cells
+from .result import Result, count_rows
+from .text import is_ragged, parts_of, shown_cells
 
 _MOST_ROWS = 1000
 
@@ -41,10 +41,10 @@ def _draw(result: Result, file: IO[bytes], kind: str, title: str) -> None:
 
 def _page(result: Result) -> str:
     _draw(result, picture := io.BytesIO(), "svg", "")
-    columns = shown_cells(result.table.head(_MOST_ROWS))
+    columns = shown_cells(next(parts_of(result.table, _MOST_ROWS), result.table))
     template = jinja2.Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"), autoescape=True)
     return template.render(
         title=result.title, facts=result.facts, picture=base64.b64encode(picture.getvalue()).decode(),
         names=list(columns), ragged=[is_ragged(result.table[name]) for name in columns],
-        rows=list(zip(*columns.values(), strict=True)), total=len(result.table), version=__version__,
+        rows=list(zip(*columns.values(), strict=True)), total=count_rows(result.table), version=__version__,
     )  # fmt: skip

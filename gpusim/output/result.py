@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
+# Arrays, or pandas indexes of times. Loading pandas for a table would double the time of a small search.
+Columns = dict[str, Any]
 Panel = tuple[float, Callable[[Any], object]]  # a height in inches, and what draws on a figure
 
 
@@ -13,5 +13,16 @@ Panel = tuple[float, Callable[[Any], object]]  # a height in inches, and what dr
 class Result:
     title: str
     facts: dict[str, str]  # about the input and the settings
-    table: pd.DataFrame
+    table: Columns
     panels: Callable[[], list[Panel]]  # it loads matplotlib
+
+
+def columns_of(table: Any) -> Columns:
+    """Of a pandas table."""
+    import pandas as pd
+
+    return {name: pd.Index(cells) if cells.dtype.kind in "mM" else cells.to_numpy() for name, cells in table.items()}
+
+
+def count_rows(table: Columns) -> int:
+    return len(table["distance"])

@@ -27,13 +27,16 @@ class Found(tuple[Any, ...]):
         """A row for each match: query, start, distance, recording if there are several, and time if they have times."""
         import pandas as pd
 
+        return pd.DataFrame(self.columns())
+
+    def columns(self) -> dict[str, Any]:
         distances, starts, *numbers = (np.concatenate(result) for result in self._rows)
         queries, real = np.repeat(np.arange(len(self._rows[0])), list(map(len, self._rows[0]))), starts >= 0
-        table = pd.DataFrame({"query": queries[real], "start": starts[real], "distance": distances[real]})
+        table = {"query": queries[real], "start": starts[real], "distance": distances[real]}
         if numbers:
             table["recording"] = numbers[0][real]
         times = times_in(self._clocks, numbers[0][real] if numbers else 0 * starts[real], starts[real])
-        return table if times is None else table.assign(time=times)
+        return table if times is None else table | {"time": times}
 
     def _repr_html_(self) -> str | None:
         return self.to_pandas()._repr_html_()  # type: ignore[operator]

@@ -122,7 +122,7 @@ def unit_for(seconds: float) -> tuple[str, float]:
 
 def describe_duration(seconds: float) -> str:
     unit, size = unit_for(seconds)
-    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+    return f"{seconds / size:{',.0f' if seconds >= 100 * size else '.3g'}} {unit}"
 
 
 def describe_times(times: Any) -> list[str]:

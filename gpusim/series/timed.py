@@ -78,12 +78,12 @@ def with_times(table: "pd.DataFrame", clock: Clock | None, neighbors_clock: Cloc
 
 def times_in(clocks: list[Clock | None], recordings: np.ndarray, starts: np.ndarray) -> Any:
     """The time of each start in its own recording, as a column. None unless all recordings have times."""
-    import pandas as pd
-
     if not all(clocks):
         return None
+    import pandas as pd
+
     order = np.argsort(recordings, kind="stable")
     numbers, firsts = np.unique(recordings[order], return_index=True)
     groups = zip(numbers.tolist(), np.split(order, firsts[1:]), strict=False)
     parts = [pd.Series(clock.at(starts[rows]), rows) for number, rows in groups if (clock := clocks[number])]
-    return pd.concat(parts).sort_index().array if parts else []
+    return pd.Index(pd.concat(parts).sort_index() if parts else [])

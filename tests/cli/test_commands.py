@@ -110,6 +110,8 @@ def test_doctor(command):
 
 
 def test_importing_loads_nothing_heavy():
-    heavy = {"cupy", "faiss", "matplotlib", "numba", "pandas", "pywt"}
+    heavy = {"cupy", "faiss", "matplotlib", "numba", "pandas", "pywt", "scipy", "sklearn"}
     script = f"import sys, gpusim.cli.main; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+    script = "import sys, gpusim.cli.search, gpusim.cli.find; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

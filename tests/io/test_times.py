@@ -54,7 +54,7 @@ def test_zones_and_counts_since_1970(read):
     ):
         assert (read(lines(stamps)).times() == instants).all()
     assert read(lines(instants)).start.isoformat() == "2024-10-26T20:00:00+02:00"
-    assert read(lines((TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"), "Date,v")).times().equals(TIMES)
+    assert (read(lines((TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"), "Date,v")).times() == TIMES).all()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Time reading, plotting, the command's start and the classifier. All sections take about 12 minutes."""
+"""Time reading, plotting, the command's start and the classifier. All sections take about 15 minutes."""
 
 import io
 import tempfile

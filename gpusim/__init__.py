@@ -6,6 +6,7 @@ from typing import Any
 from . import annotate, bounds
 from .analysis.chains import chains
 from .analysis.consensus import consensus_motif
+from .analysis.estimating import Estimate, estimate
 from .analysis.mpdist import mpdist
 from .analysis.pairwise import pairwise
 from .analysis.path import warping_path
@@ -35,6 +36,7 @@ __all__ = [
     "LCSS",
     "Archive",
     "DeviceError",
+    "Estimate",
     "Euclidean",
     "GpusimError",
     "Index",
@@ -53,6 +55,7 @@ __all__ = [
     "consensus_motif",
     "discords",
     "distance_profile",
+    "estimate",
     "find",
     "matrix_profile",
     "motifs",

@@ -18,7 +18,7 @@ from .profile.distance import distance_profile
 from .profile.request import as_window, is_several
 from .profile.series import count_in_windows, covered, moving_moments, norm_of, prepare
 from .runtime.arrays import as_one
-from .runtime.devices import cpu_backend
+from .runtime.devices import Device, cpu_backend
 from .runtime.tiles import require_memory
 from .series.clock import Clock, Length, as_position, is_moment
 from .series.timed import clock_of
@@ -81,7 +81,13 @@ def complexity(x: Any, window: Length, *, normalize: bool = True) -> np.ndarray:
 
 
 def stop_pattern(
-    x: Any, window: Length, pattern: Any, radius: float | None = None, *, normalize: bool = True, device: str = "auto"
+    x: Any,
+    window: Length,
+    pattern: Any,
+    radius: float | None = None,
+    *,
+    normalize: bool = True,
+    device: Device = "auto",
 ) -> np.ndarray:
     """0 for each window that overlaps a match of an unwanted pattern, such as a calibration pulse; otherwise 1.
 

@@ -24,7 +24,7 @@ from .metrics.metric import GPU_WORK_BYTES, band_of, measure_of
 from .metrics.packed import Packed, to_distances
 from .metrics.plan import Appetite
 from .metrics.stages import Probe, Side, envelope_totals, mean_totals, range_totals
-from .runtime.devices import choose_backend, gpu_number
+from .runtime.devices import Device, choose_backend, gpu_number
 from .runtime.tiles import Job, require_memory, run
 
 __all__ = ["envelope", "lb_improved", "lb_keogh", "lb_kim", "lb_lcss", "lb_paa", "lb_warp"]
@@ -32,7 +32,7 @@ __all__ = ["envelope", "lb_improved", "lb_keogh", "lb_kim", "lb_lcss", "lb_paa",
 _BRIEF_VALUES = 2**23
 
 
-def envelope(series: Any, band: Band, *, normalize: bool = True, device: str = "auto") -> tuple[Any, Any]:
+def envelope(series: Any, band: Band, *, normalize: bool = True, device: Device = "auto") -> tuple[Any, Any]:
     """The least and the greatest value within `band` of each sample, each shaped like `series`.
 
     A series with a gap gives NaN.
@@ -60,23 +60,23 @@ def envelope(series: Any, band: Band, *, normalize: bool = True, device: str = "
     return lower, upper
 
 
-def lb_kim(queries: Any, series: Any, *, normalize: bool = True, device: str = "auto") -> Any:
+def lb_kim(queries: Any, series: Any, *, normalize: bool = True, device: Device = "auto") -> Any:
     """From the first, last, least and greatest samples. It holds for every band."""
     return _matrix(_kim_totals, queries, series, DTW(), normalize, device)
 
 
-def lb_keogh(queries: Any, series: Any, band: Band, *, normalize: bool = True, device: str = "auto") -> Any:
+def lb_keogh(queries: Any, series: Any, band: Band, *, normalize: bool = True, device: Device = "auto") -> Any:
     """How far each series strays from the query's envelope."""
     return _matrix(partial(envelope_totals, pairs.KEOGH), queries, series, DTW(band), normalize, device)
 
 
-def lb_improved(queries: Any, series: Any, band: Band, *, normalize: bool = True, device: str = "auto") -> Any:
+def lb_improved(queries: Any, series: Any, band: Band, *, normalize: bool = True, device: Device = "auto") -> Any:
     """Lemire's two-pass bound, or LB_Keogh the other way round where that is larger. At least `lb_keogh`."""
     return _matrix(partial(envelope_totals, pairs.IMPROVED), queries, series, DTW(band), normalize, device)
 
 
 def lb_paa(
-    queries: Any, series: Any, band: Band, segment: int = 8, *, normalize: bool = True, device: str = "auto"
+    queries: Any, series: Any, band: Band, segment: int = 8, *, normalize: bool = True, device: Device = "auto"
 ) -> Any:
     """Zhu and Shasha's bound: LB_Keogh between the means of segments of so many samples. At most `lb_keogh`."""
     size = as_count(segment, "segment", 1)
@@ -84,7 +84,7 @@ def lb_paa(
 
 
 def lb_warp(
-    queries: Any, series: Any, band: Band, segment: int = 8, *, normalize: bool = True, device: str = "auto"
+    queries: Any, series: Any, band: Band, segment: int = 8, *, normalize: bool = True, device: Device = "auto"
 ) -> Any:
     """DTW between the ranges of segments of so many samples. Unlike the others, it stays tight as the band widens."""
     size = as_count(segment, "segment", 1)
@@ -92,7 +92,7 @@ def lb_warp(
 
 
 def lb_lcss(
-    queries: Any, series: Any, epsilon: float, band: Band, *, normalize: bool = True, device: str = "auto"
+    queries: Any, series: Any, epsilon: float, band: Band, *, normalize: bool = True, device: Device = "auto"
 ) -> Any:
     """The LCSS distance if every sample within epsilon of the query's envelope had a match, which is the most."""
     return _matrix(partial(envelope_totals, pairs.REACHABLE), queries, series, LCSS(epsilon, band), normalize, device)

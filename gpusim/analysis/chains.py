@@ -9,6 +9,7 @@ from ..inputs import as_count
 from ..kernels.layout import PAD
 from ..profile.claims import Claims
 from ..profile.request import Request
+from ..runtime.devices import Device
 from ..series.clock import Length, as_position
 from ..series.timed import with_times
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def chains(
     x: Any, window: Length, k: int = 1, *, anchor: Any = None, normalize: bool = True,
-    exclusion: Length | None = None, include_flat: bool = False, device: str = "auto",
+    exclusion: Length | None = None, include_flat: bool = False, device: Device = "auto",
 ) -> "pd.DataFrame":  # fmt: skip
     """The k longest chains: start, length, window, links.
 

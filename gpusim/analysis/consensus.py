@@ -13,7 +13,7 @@ from ..profile.join import Join, held_bytes, load_sides
 from ..profile.nearest import Search
 from ..profile.request import as_window
 from ..runtime.arrays import as_one
-from ..runtime.devices import choose_backend
+from ..runtime.devices import Device, choose_backend
 from ..runtime.tiles import require_memory
 from ..series.clock import Clock, Length
 from ..series.timed import clock_of, compare_rates, times_in
@@ -36,7 +36,7 @@ class _Candidates(NamedTuple):
 
 
 def consensus_motif(
-    recordings: Sequence[Any], window: Length, *, normalize: bool = True, device: str = "auto"
+    recordings: Sequence[Any], window: Length, *, normalize: bool = True, device: Device = "auto"
 ) -> "pd.DataFrame":
     """The window whose farthest match is nearest, and then its match in each other recording.
 

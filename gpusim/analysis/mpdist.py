@@ -9,13 +9,14 @@ from ..errors import InputError
 from ..inputs import as_number
 from ..kernels.layout import PAD
 from ..profile.request import Request
+from ..runtime.devices import Device
 from ..series.clock import Length
 
 SHARE = 0.05
 
 
 def mpdist(
-    x: Any, other: Any, window: Length, share: float = SHARE, *, normalize: bool = True, device: str = "auto"
+    x: Any, other: Any, window: Length, share: float = SHARE, *, normalize: bool = True, device: Device = "auto"
 ) -> float:
     """A low quantile of the distances from each window of either recording to its nearest in the other.
 

@@ -1,7 +1,8 @@
 """The distance between every two series."""
 
 import math
-from functools import cache
+from functools import cache, partial
+from itertools import product
 from threading import Event
 from typing import Any
 
@@ -15,8 +16,10 @@ from ..metrics.given import Given, common_scale, require_comparable, size_range
 from ..metrics.metric import EUCLIDEAN, GPU_WORK_BYTES, Metric, bands_of, gpu_cells, measure_of, require_metric
 from ..metrics.packed import Packed, to_distances
 from ..runtime.arrays import MOST_VALUES
-from ..runtime.devices import choose_backend, gpu_number
-from ..runtime.tiles import Job, require_memory, run
+from ..runtime.checkpoint import Checkpoint, checkpointed, identify
+from ..runtime.devices import Device, choose_backend, gpu_number
+from ..runtime.shared import Shared
+from ..runtime.tiles import Job, halves, require_memory, run
 from .tiling import BRIEF_CELLS, LANES, Side, Tile, Tiling
 
 _FLOAT32_TOLERANCE = 1e-5
@@ -25,7 +28,10 @@ _FEWEST_GPU_PAIRS = 4096  # a GPU gives each pair one thread
 _UNINTERRUPTED_CELLS = 2**28
 
 
-def pairwise(X: Any, Y: Any = None, metric: Metric = EUCLIDEAN, *, normalize: bool = True, device: str = "auto") -> Any:
+def pairwise(
+    X: Any, Y: Any = None, metric: Metric = EUCLIDEAN, *, normalize: bool = True, device: Device = "auto",
+    checkpoint: Checkpoint = None,
+) -> Any:  # fmt: skip
     """A matrix with a row for each series of X, and a column for each series of Y, or of X again.
 
     X, Y: arrays of shape (series, length) or (series, channels, length), or lists of series, which for DTW
@@ -33,7 +39,7 @@ def pairwise(X: Any, Y: Any = None, metric: Metric = EUCLIDEAN, *, normalize: bo
     The result is float32 if all input is, and otherwise float64. A series with a gap is inf from every series.
     """
     plain = type(X) is type(Y) is np.ndarray and type(metric) in (DTW, LCSS) and device in ("auto", "cpu")
-    if plain and (distance := _one_pair(X, Y, metric, bool(normalize))) is not None:
+    if plain and checkpoint is None and (distance := _one_pair(X, Y, metric, bool(normalize))) is not None:
         return distance
 
     require_metric(metric)
@@ -47,8 +53,9 @@ def pairwise(X: Any, Y: Any = None, metric: Metric = EUCLIDEAN, *, normalize: bo
 
     out = np.empty(shape, dtype)
     if out.size:
-        with np.errstate(under="ignore", over="ignore"):
+        with np.errstate(under="ignore", over="ignore"), checkpointed(checkpoint):
             packed = [side.pack(normalize) for side in sides]
+            identify(packed, metric, narrow)
             turned = shape[1] < min(shape[0], LANES)  # too few columns would leave lanes idle
             _fill(out.T if turned else out, packed[::-1] if turned else packed, metric, device, held_bytes)
     return out[0 if sides[0].single else slice(None), 0 if sides[-1].single else slice(None)]
@@ -95,14 +102,8 @@ def _fill(
     backend = choose_backend(device, worth, held_bytes=held_bytes - out.nbytes + GPU_WORK_BYTES)
     measure = pairs.Measure(pairs.EUCLIDEAN) if isinstance(metric, Euclidean) else measure_of(metric)
     dtype, scale = _arithmetic([packed for _, packed in sides], metric, out.dtype)
-    with backend.stream():
-        placed = [packed.placed(backend, metric, scale, dtype) for _, packed in sides]
-
-    def compute(backend: Backend, tile: Tile, stop: Event) -> np.ndarray:
-        down, across = (side.lengths[s.start : s.stop] for side, s in zip((rows, columns), tile, strict=True))
-        totals = backend.matrix_totals(measure, placed[0], placed[-1], *tile, (int(down[-1]), int(across[-1])))
-        shorter = np.minimum.outer(down, across) if isinstance(metric, LCSS) else 0
-        return to_distances(metric, backend.download(totals), shorter, scale)
+    shared = [Shared(_placed, packed, metric, scale, dtype) for _, packed in sides]
+    compute = partial(_distances, shared, metric, measure, scale)
 
     def merge(tile: Tile, distances: np.ndarray) -> None:
         down, across = _places(row_positions, tile[0]), _places(positions, tile[1])
@@ -113,10 +114,28 @@ def _fill(
 
     tiles, total, most = tiling.cut(backend, cells, held_bytes)
     vectors = b * rows.channels if isinstance(metric, Euclidean) else (a + b) * (rows.channels + 2)
-    job = Job(
-        "distances", tiles, total, compute, merge, held_bytes, 24 * most + 128 * vectors * (backend.name == "cpu")
-    )
+    tile_bytes = 24 * most + 128 * vectors * (backend.name == "cpu")
+    job = Job("distances", tiles, total, compute, merge, held_bytes, tile_bytes, _split, saved=True, portable=True)
     run(job, backend, brief=cells * out.size < BRIEF_CELLS)
+
+
+def _placed(backend: Backend, packed: Packed, metric: Metric, scale: float, dtype: np.dtype) -> tuple[np.ndarray, Any]:
+    return packed.lengths, packed.placed(backend, metric, scale, dtype)
+
+
+def _distances(
+    sides: list[Shared[tuple[np.ndarray, Any]]], metric: Metric, measure: pairs.Measure, scale: float, backend: Backend,
+    tile: Tile, stop: Event,
+) -> np.ndarray:  # fmt: skip
+    (down, rows), (across, columns) = sides[0].on(backend), sides[-1].on(backend)
+    down, across = down[tile[0].start : tile[0].stop], across[tile[1].start : tile[1].stop]
+    totals = backend.matrix_totals(measure, rows, columns, *tile, (int(down[-1]), int(across[-1])))
+    shorter = np.minimum.outer(down, across) if isinstance(metric, LCSS) else 0
+    return to_distances(metric, backend.download(totals), shorter, scale)
+
+
+def _split(tile: Tile) -> list[Tile]:
+    return list(product(halves(tile[0]), halves(tile[1], LANES)))
 
 
 def _arithmetic(sides: list[Packed], metric: Metric, wanted: np.dtype) -> tuple[np.dtype, float]:

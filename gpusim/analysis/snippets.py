@@ -10,6 +10,7 @@ from ..inputs import as_count, as_number, as_series
 from ..kernels.backend import Backend
 from ..profile.request import LEAST_WINDOW, as_window
 from ..runtime.blas import one_blas_thread
+from ..runtime.devices import Device
 from ..runtime.settings import current
 from ..series.clock import Length, as_samples
 from ..series.timed import clock_of, with_times
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 def snippets(
     x: Any, window: Length, k: int = 3, *, subwindow: Length | None = None, share: float = SHARE,
-    normalize: bool = True, device: str = "auto",
+    normalize: bool = True, device: Device = "auto",
 ) -> "pd.DataFrame":  # fmt: skip
     """Up to k windows that together are nearest to all others by MPdist: start, window, distance, fraction, ranges.
 

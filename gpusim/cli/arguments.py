@@ -32,7 +32,7 @@ class _Parser(ArgumentParser):
 def make_parser() -> ArgumentParser:
     parser = _Parser(prog="gpusim", description="Exact similarity search on time series.")
     parser.add_argument("--version", action="version", version=f"gpusim {__version__}")
-    parser.set_defaults(threads=None, memory=None, progress=None)
+    parser.set_defaults(threads=None, memory=None, progress=None, scheduler=None, checkpoint=None, dry_run=False)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     _running(_add(commands, "demo", "demo", "find planted patterns in a synthetic recording and a synthetic archive"))
@@ -64,11 +64,20 @@ def _add(commands: Any, name: str, module: str, summary: str, usage: str = "") -
 def _running(command: ArgumentParser, device: bool = True) -> ArgumentParser:
     group = command.add_argument_group("where to run")
     if device:
-        group.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+        group.add_argument("--device", default="auto", help="auto (the default), cpu, cuda, cuda:N or cuda:all")
+        group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, such as tcp://host:8786")
     group.add_argument("--threads", type=int, help="CPU threads (default: all)")
     group.add_argument("--memory", metavar="SIZE", help="memory budget, such as 8GB (default: 80%% of RAM)")
     group.add_argument("--progress", action=BooleanOptionalAction, help="show a progress bar (default: on a terminal)")
     return command
+
+
+def _lasting(command: ArgumentParser, budget: bool = False) -> None:
+    add = command.add_argument_group("long jobs").add_argument
+    add("--dry-run", action="store_true", help="print the plan, the memory and the expected time, and stop")
+    add("--checkpoint", type=Path, metavar="FILE", help="save the work as it is done, and go on from there")
+    if budget:
+        add("--time-budget", metavar="DURATION", help="stop after so long, such as 10min, with partial findings")
 
 
 def _normalizing(command: ArgumentParser, default: bool | None = True) -> None:
@@ -99,6 +108,7 @@ def _matching(command: _Parser) -> None:
     _output(command)
     _measuring(command)
     _reading(command, archives=False)
+    _lasting(command)
     _running(command)
 
 
@@ -124,6 +134,7 @@ def _finding(command: ArgumentParser) -> ArgumentParser:
     command.add_argument("--include-flat", action="store_true", help="let constant stretches be reported")
     _guiding(command)
     _reading(command, archives=False)
+    _lasting(command, budget=True)
     return _running(command)
 
 
@@ -221,4 +232,5 @@ def _searching(command: _Parser) -> None:
     _columns(command)
     _measuring(command)
     _reading(command, archives=True)
+    _lasting(command)
     _running(command)

@@ -15,6 +15,7 @@ from ..series.timed import compare_rates
 from .given import in_range, metric_of, note_gaps, read_file, without_padding
 from .notes import note
 from .results import check_destinations, deliver, describe_measure, note_unanswered
+from .running import print_estimate
 
 _MOST_DRAWN = 3
 
@@ -35,7 +36,9 @@ def run(options: Namespace) -> None:
     k = options.k and min(options.k, max(room, 1))
     shared = {name: getattr(options, name) for name in ("radius", "normalize", "device")}
     stacks = [Recording(np.atleast_2d(one.values)).timed(one.clock) for one in recordings]
-    matches = find(queries, stacks, k, metric, **shared).columns()
+    if options.dry_run:
+        return print_estimate(options, find, queries, stacks, k, metric, **shared)
+    matches = find(queries, stacks, k, metric, checkpoint=options.checkpoint, **shared).columns()
 
     note_unanswered(np.bincount(matches["query"], minlength=len(queries)))
     table = dict(matches)

@@ -5,18 +5,21 @@ from functools import partial
 
 import pandas as pd
 
-from .. import Recording, suggest_windows
+from .. import Recording, discords, motifs, suggest_windows
 from ..errors import InputError
 from ..metrics.metric import EUCLIDEAN
 from ..output.files import PICTURES
 from ..output.result import Panel, Result, columns_of
 from ..profile.discover import Task, judged_by
 from ..profile.findings import Findings
+from ..runtime.checkpoint import checkpointed
+from ..runtime.deadline import within
 from ..series.clock import describe_window
 from .given import in_range, note_gaps, read_file
 from .guidance import annotation_of
 from .notes import note
 from .results import check_destinations, deliver, describe_measure
+from .running import print_estimate
 
 _MOST_CURVES = 4
 
@@ -41,15 +44,18 @@ def run(options: Namespace) -> None:
     request |= judged_by(options.neighbors, options.direction) if options.command == "discords" else {}
     annotation = annotation_of(options, x, companions)
     window = _suggested(x) if options.window is None else options.window
+    if options.dry_run:
+        names: tuple[str, ...] = "k", "channels", "include_flat", "normalize", "exclusion", "device"
+        names += ("radius",) if options.command == "motifs" else ("neighbors", "direction")
+        given = {name: getattr(options, name) for name in names} | {"annotation": annotation, "other": other}
+        return print_estimate(options, motifs if options.command == "motifs" else discords, x, window, **given)
     task = Task.of(x, window, annotation, other, options.channels, options.include_flat, **request)
-    whole = any(path.suffix.lower() in PICTURES for path in options.output)
-    found = (
-        task.motifs(options.k, options.radius, whole)
-        if options.command == "motifs"
-        else task.discords(options.k, whole)
-    )
+    whole = options.time_budget is not None or any(path.suffix.lower() in PICTURES for path in options.output)
+    with within(options.time_budget) as deadline, checkpointed(options.checkpoint):
+        search = partial(task.motifs, radius=options.radius) if options.command == "motifs" else task.discords
+        found = search(options.k, whole=whole)
 
-    table = found.table(*task.clocks)
+    table = found.table(*task.clocks, deadline.coverage)
     panels = partial(_panels, options, x, other, found, table)
     if "channels" in table and len(columns) == len(x.channels):
         given = dict(zip(x.channels, columns, strict=True))
@@ -62,6 +68,7 @@ def run(options: Namespace) -> None:
     title = f"{options.command.capitalize()} in {options.file.name}" + (
         f", against {options.other.name}" if other else ""
     )
+    title += f" (partial: {deadline.coverage:.1%} searched)" * (deadline.coverage < 1)
     deliver(Result(title, facts, columns_of(table), panels), options)
 
 

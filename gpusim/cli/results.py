@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..errors import InputError
 from ..output.files import TABLES, check_outputs, save
 from ..output.result import Result
 from ..output.text import as_json, as_text
@@ -18,6 +19,8 @@ def check_destinations(options: Namespace) -> None:
         one for value in given for one in (value if isinstance(value, list) else [value]) if isinstance(one, Path)
     ]
     check_outputs(options.output, inputs)
+    if options.checkpoint and options.checkpoint.resolve() in map(Path.resolve, options.output):
+        raise InputError("--checkpoint and --output name the same file")
 
 
 def deliver(result: Result, options: Namespace) -> None:

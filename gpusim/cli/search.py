@@ -15,6 +15,7 @@ from ..output.result import Columns, Panel, Result
 from ..runtime.arrays import as_array, has_padding
 from .given import metric_of, read_series, without_padding
 from .results import check_destinations, deliver, describe_measure, note_unanswered
+from .running import print_estimate
 
 _MOST_DRAWN = 4
 
@@ -36,17 +37,18 @@ def run(options: Namespace) -> None:
         index.explain(queries, options.k, metric, radius=options.radius, approximate=options.approximate)
         return
 
+    search: Any = index.search if options.radius is None else index.range_search
+    wanted = {"k": min(options.k, max(len(index), 1)), "approximate": options.approximate}
+    wanted = (wanted if options.radius is None else {"radius": options.radius}) | {"metric": metric}
+    if options.dry_run:
+        return print_estimate(options, search, queries, **wanted)
+    results = search(queries, checkpoint=options.checkpoint, **wanted)
     if options.radius is None:
-        distances, ids = index.search(
-            queries, min(options.k, max(len(index), 1)), metric, approximate=options.approximate
-        )
+        distances, ids = results
         counts, found = np.count_nonzero(np.atleast_2d(ids) >= 0, axis=1), ids >= 0
         distances, ids = distances[found], ids[found]
     else:
-        parts = [
-            [part] if isinstance(part, np.ndarray) else part
-            for part in index.range_search(queries, options.radius, metric)
-        ]
+        parts = [[part] if isinstance(part, np.ndarray) else part for part in results]
         counts = np.array([len(part) for part in parts[1]], int)
         distances, ids = (np.concatenate([np.empty(0, np.int64), *part]) for part in parts)
 

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
-from ..kernels.layout import Array
 from ..kernels.lists import BLOCK, Barred, padded
 from ..metrics.cascade import Candidates, Cascade, Sifted, Tally, no_means
 from ..metrics.elastic import DTW, LCSS
@@ -20,10 +20,12 @@ from ..metrics.packed import Packed, listed_distances
 from ..metrics.plan import Appetite, is_brief
 from ..metrics.stages import Side, span_of
 from ..runtime.settings import current
-from ..runtime.tiles import Job, count_workers, require_memory, run
+from ..runtime.shared import Shared
+from ..runtime.tiles import Job, count_workers, halves, require_memory, run
 from .means import Paa
 from .placement import Placed
 from .search import Batch, Searcher, empty_best, filled
+from .shards import by_shards, share
 from .state import Segment, State
 
 _LENGTH_RATIO = 1.25  # between series that share a tile; bounds loosen as it grows
@@ -38,11 +40,11 @@ class _Queries(NamedTuple):
 
 
 class _Tile(NamedTuple):
-    segment: Segment
+    segment: Shared[Placed | Segment]
+    number: int  # of the segment
     rows: np.ndarray
     queries: _Queries
-    cascade: Cascade
-    blocks: Array | None  # of the segment's PAA features
+    cascade: Shared[Cascade]
     bars: np.ndarray
 
 
@@ -58,7 +60,6 @@ class ElasticSearcher:
     def __post_init__(self) -> None:
         self.count = sum(len(batch.positions) for batch in self.batches)
         self._longest = max((b.segment.longest if b.segment else b.rows.length for b in self.batches), default=1)
-        self._rows = {part.segment: part.rows for part in self.parts}
 
     def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         best, room, held_bytes = empty_best(self.count, k, self.state.count)
@@ -118,14 +119,16 @@ class ElasticSearcher:
         appetite = Appetite.of(self.backend, self.count, values, self._cells(length, length))
         if wanted > appetite.batch or 16 * self.count * wanted + held_bytes > current().memory // 4:
             return False
-        ids = Searcher(self.backend, self.state, self.parts, self.batches).nearest(wanted)[1]
+        ids = Searcher(self.backend, self.state, self.parts, self.batches, label="seeding").nearest(wanted)[1]
 
         def compute(backend: Backend, queries: _Queries, stop: Event) -> np.ndarray:
             own, exact = ids[queries.numbers], self._pack(queries)
             distances, (rows, places) = np.full(own.shape, np.inf), np.nonzero(own >= 0)
             for segment, held, positions in self.state.locate(own[rows, places]):
                 pairs = np.column_stack([rows[held], np.arange(len(positions))]).astype(np.int32)
-                found = listed_distances(backend, self.metric, exact, self._exact(segment, positions), pairs)
+                found = listed_distances(
+                    backend, self.metric, exact, _exact(segment, positions, self.state.normalize), pairs
+                )
                 distances[rows[held], places[held]] = found
             return np.partition(distances, k - 1)[:, k - 1]
 
@@ -138,18 +141,13 @@ class ElasticSearcher:
         run(job, self.backend, brief=self.count <= step)
         return True
 
-    def _exact(self, segment: Segment, rows: np.ndarray) -> Packed:
-        return Packed.of(*segment.on_host(rows, self.state.normalize), "series {}", segment.ids[rows])
-
     def _run(self, bars: np.ndarray, keep: Callable[..., None], held_bytes: int, seeded: bool) -> None:
         if not (self.count and self.state.segments):
             return
 
-        def compute(backend: Backend, tile: _Tile, stop: Event) -> Sifted:
-            return tile.cascade.sift(self._candidates(tile), tile.bars, stop)
-
-        def merge(tile: _Tile, sifted: Sifted) -> None:
-            segment, rows, batch = tile.segment, tile.rows[sifted.positions], tile.queries.batch
+        def merge(tile: _Tile, result: list[Any]) -> None:
+            sifted = Sifted._make([*result[:3], Tally(**result[3])])
+            segment, rows, batch = self.state.segments[tile.number], tile.rows[sifted.positions], tile.queries.batch
             allowed = ~segment.removed[rows] if len(segment.removed) else np.ones(len(rows), bool)
             if batch.segment is segment:
                 allowed &= rows != batch.positions[sifted.queries]
@@ -157,10 +155,14 @@ class ElasticSearcher:
             self.tallies.setdefault(segment, Tally()).add(sifted.tally)
 
         brief, longest = self._brief(), self._longest
-        tiles = (tile for segment in self.state.segments for tile in self._tiles(segment, bars, seeded or brief, brief))
+        tiles = (self._tiles(number, bars, seeded or brief, brief) for number in range(len(self.state.segments)))
         tile_bytes = max(self._appetite(self.count, longest, s.longest).bytes for s in self.state.segments)
         work = self.count * sum(len(s.ids) if self._paa(s) else s.count for s in self.state.segments)
-        run(Job("searching", tiles, work, compute, merge, held_bytes, tile_bytes), self.backend, brief)
+        job = Job(
+            "searching", by_shards(tiles, self.backend), work, partial(_sift, self.state.normalize), merge, held_bytes,
+            tile_bytes, _split, saved=True, portable=True,
+        )  # fmt: skip
+        run(job, self.backend, brief)
 
     def _paa(self, segment: Segment) -> Paa | None:
         return segment.paa if isinstance(self.metric, DTW) else None
@@ -168,9 +170,9 @@ class ElasticSearcher:
     def _appetite(self, queries: int, a: int, b: int) -> Appetite:
         return Appetite.of(self.backend, queries, max(a, b) * self.batches[0].rows.channels, self._cells(a, b))
 
-    def _tiles(self, segment: Segment, bars: np.ndarray, seeded: bool, brief: bool) -> Iterator[tuple[int, _Tile]]:
-        paa, lengths = self._paa(segment), segment.lengths
-        size, blocks = (paa.size, paa.placed(self.backend)) if paa else (None, None)
+    def _tiles(self, number: int, bars: np.ndarray, seeded: bool, brief: bool) -> Iterator[tuple[int, _Tile]]:
+        segment = self.state.segments[number]
+        paa, lengths, shared = self._paa(segment), segment.lengths, share(self.state, segment)
         held = np.arange(len(lengths)) if paa else segment.live_rows()
         groups, frame = [held[group] for group in _similar(lengths[held])], segment.frame(self.state.normalize)
         for queries in self._query_tiles(lambda length: self._appetite(self.count, length, segment.longest).queries):
@@ -179,31 +181,46 @@ class ElasticSearcher:
             for group in sorted(groups, key=lambda group: abs(math.log(lengths[group[-1]] / longest))):
                 span = span_of(lengths[group[[0, -1]]])
                 appetite = self._appetite(count, longest, span[1])
-                cascade = Cascade(
-                    self.backend, self.metric, *queries.batch[:2], exact, frame, span, size, appetite.batch
+                cascade = Shared(
+                    _cascade, self.metric, queries.batch, exact, frame, span, paa and paa.size, appetite.batch
                 )
-                share = len(group) if brief else -(-len(group) * self.count // (count * count_workers(self.backend)))
-                most, start = min(appetite.pairs // count, share, 32 * appetite.batch), 0
+                fair = len(group) if brief else -(-len(group) * self.count // (count * count_workers(self.backend)))
+                most, start = min(appetite.pairs // count, fair, 32 * appetite.batch), 0
                 while start < len(group):
                     # Bars fall only between tiles, so those that start with none are small.
                     rows = group[start : start + padded(most if seeded else min(most, seen // 3 + 1), BLOCK)]
-                    yield count * len(rows), _Tile(segment, rows, queries, cascade, blocks, bars[queries.numbers])
+                    yield count * len(rows), _Tile(shared, number, rows, queries, cascade, bars[queries.numbers])
                     start, seen = start + len(rows), seen + len(rows)
 
-    def _candidates(self, tile: _Tile) -> Candidates:
-        backend, segment, normalize = self.backend, tile.segment, self.state.normalize
-        rows = self._rows.get(segment) or segment.rows(normalize)
-        means = no_means(backend, len(tile.rows))
-        if tile.blocks is not None:  # the rows are then adjacent, from the start of a block
-            means = means._replace(blocks=tile.blocks[int(tile.rows[0]) // BLOCK :])
 
-        def rough(positions: np.ndarray) -> Side:
-            if rows.on_host:
-                segment.check_rows(tile.rows[positions])
-            values, starts = backend.collect(rows, tile.rows[positions], *segment.frame(normalize))
-            return Side.of(backend, self.metric, values, starts, rows.lengths(tile.rows[positions]), rows.channels)
+def _cascade(backend: Backend, metric: DTW | LCSS, batch: Batch, *arguments: Any) -> Cascade:
+    return Cascade(backend, metric, batch.rows, batch.positions, *arguments)
 
-        return Candidates(means, rough, lambda positions: self._exact(segment, tile.rows[positions]))
+
+def _split(tile: _Tile) -> list[_Tile]:
+    return [tile._replace(rows=tile.rows[half.start : half.stop]) for half in halves(range(len(tile.rows)), BLOCK)]
+
+
+def _sift(normalize: bool, backend: Backend, tile: _Tile, stop: Event) -> list[Any]:
+    cascade, part = tile.cascade.on(backend), tile.segment.on(backend)
+    segment, rows = (part, part.rows(normalize)) if isinstance(part, Segment) else (part.segment, part.rows)
+    means = no_means(backend, len(tile.rows))
+    if cascade.segment is not None and segment.paa:  # the rows are then adjacent, from the start of a block
+        means = means._replace(blocks=segment.paa.placed(backend)[int(tile.rows[0]) // BLOCK :])
+
+    def rough(positions: np.ndarray) -> Side:
+        if rows.on_host:
+            segment.check_rows(tile.rows[positions])
+        values, starts = backend.collect(rows, tile.rows[positions], *segment.frame(normalize))
+        return Side.of(backend, cascade.metric, values, starts, rows.lengths(tile.rows[positions]), rows.channels)
+
+    candidates = Candidates(means, rough, lambda positions: _exact(segment, tile.rows[positions], normalize))
+    *found, tally = cascade.sift(candidates, tile.bars, stop)
+    return [*found, vars(tally)]
+
+
+def _exact(segment: Segment, rows: np.ndarray, normalize: bool) -> Packed:
+    return Packed.of(*segment.on_host(rows, normalize), "series {}", segment.ids[rows])
 
 
 def _similar(lengths: np.ndarray) -> list[np.ndarray]:

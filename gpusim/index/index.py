@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from threading import Lock, get_ident
+from threading import get_ident
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
@@ -18,7 +18,9 @@ from ..metrics.elastic import DTW
 from ..metrics.euclidean import Euclidean
 from ..metrics.metric import EUCLIDEAN, Metric, require_metric
 from ..runtime.arrays import as_array, readable
-from ..runtime.devices import choose_backend, gpu_number, home_of
+from ..runtime.checkpoint import Checkpoint, checkpointed, identify, is_saving
+from ..runtime.devices import Device, choose_backend, gpu_number, home_of, is_team
+from ..runtime.forks import ProcessLock
 from ..runtime.settings import current
 from . import edit, placement, sources
 from .explain import describe, explanation
@@ -49,13 +51,14 @@ class Index:
         pad series in files. Such an index is searched by DTW or LCSS.
     features: "auto", "dft", "paa", "wavelet", "pca" or "scan". It changes the speed, never the answers.
     feature_count: how many features to keep. By default the planner decides.
-    device: where searches run unless they name another: "auto", "cpu", "cuda" or "cuda:1".
+    device: where searches run unless they name another: "auto", "cpu", "cuda", "cuda:1", "cuda:all" or a
+        Dask client.
     """
 
     def __init__(
         self, archive: Any, normalize: bool = True, path: str | os.PathLike[str] | None = None, *,
         names: Any = None, features: str = "auto", feature_count: int | None = None, any_length: bool = False,
-        device: str = "auto",
+        device: Device = "auto",
     ) -> None:  # fmt: skip
         if not isinstance(normalize, bool | np.bool_):
             raise InputError(f"normalize must be True or False, not {normalize!r}; give a path as path=")
@@ -65,7 +68,7 @@ class Index:
         self._add(archive, "archive", names)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], *, device: str = "auto") -> "Index":
+    def open(cls, path: str | os.PathLike[str], *, device: Device = "auto") -> "Index":
         """Map a saved index, as it is now. Changes by others show after opening it again, or changing it."""
         index, store = cls.__new__(cls), _folder_store(path)
         index._attach(store, store.load(), device)
@@ -74,7 +77,7 @@ class Index:
     def _attach(self, store: edit.Store, state: State, device: str) -> None:
         if gpu_number(device) is not None:
             choose_backend(device)  # fails now, rather than after the build
-        self._store, self._latest, self._lock, self.device = store, state, Lock(), device
+        self._store, self._latest, self._lock, self.device = store, state, ProcessLock(), device
         self._editor: int | None = None  # the thread that holds the lock
 
     @property
@@ -200,7 +203,7 @@ class Index:
 
     def search(
         self, queries: Any = None, k: int = 10, metric: Metric = EUCLIDEAN, *,
-        approximate: bool | int = False, device: str | None = None,
+        approximate: bool | int = False, device: Device = None, checkpoint: Checkpoint = None,
     ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
         """The distances and ids of each query's k nearest series, nearest first; inf and -1 where there are too few.
 
@@ -208,28 +211,34 @@ class Index:
             and is left out of its own neighbours. Under DTW and LCSS they may have any lengths.
         approximate: True, or a number of lists, searches only the lists nearest to a query, and may miss neighbours.
             It is for Euclidean distance.
+        checkpoint: as in `matrix_profile`.
         """
         k = as_count(k, "k", 1)
-        searcher, single = self._searcher(queries, metric, approximate, device)
-        distances, ids = searcher.nearest(k)
+        with checkpointed(checkpoint):
+            identify("nearest", k)
+            searcher, single = self._searcher(queries, metric, approximate, device)
+            distances, ids = searcher.nearest(k)
         return (distances[0], ids[0]) if single else (distances, ids)
 
     def range_search(
-        self, queries: Any, radius: float, metric: Metric = EUCLIDEAN, *, device: str | None = None
-    ) -> tuple[Any, Any]:
+        self, queries: Any, radius: float, metric: Metric = EUCLIDEAN, *, device: Device = None,
+        checkpoint: Checkpoint = None,
+    ) -> tuple[Any, Any]:  # fmt: skip
         """The distances and ids of all series at most `radius` away, nearest first: an array of each for each query.
 
         `queries` is as in `search`, and may be None.
         """
         if (limit := as_radius(radius)) is None:
             raise InputError("radius must be a distance of 0 or more, not None")
-        searcher, single = self._searcher(queries, metric, False, device)
-        distances, ids = searcher.within(limit)
+        with checkpointed(checkpoint):
+            identify("within", limit)
+            searcher, single = self._searcher(queries, metric, False, device)
+            distances, ids = searcher.within(limit)
         return (distances[0], ids[0]) if single else (distances, ids)
 
     def explain(
         self, queries: Any = None, k: int = 10, metric: Metric = EUCLIDEAN, *, radius: float | None = None,
-        approximate: bool | int = False, device: str | None = None, file: TextIO | None = None,
+        approximate: bool | int = False, device: Device = None, file: TextIO | None = None,
     ) -> None:  # fmt: skip
         """Print the plan, its reason and its memory. With queries, search and print what each stage removed."""
         if queries is None:
@@ -252,10 +261,11 @@ class Index:
         state, device, single = self._state, self.device if device is None else device, False
         near_lists, elastic = _near_lists(state, metric, approximate), not isinstance(metric, Euclidean)
         weight, more_bytes = placement.elastic_load(state, metric) if elastic else (1, 0)
+        on_host = elastic or is_team(device) or is_saving() or device == "cpu"
         if queries is None:
             backend = placement.choose(state, device, weight * state.count, None, more_bytes)
         else:
-            array, single = sources.as_queries(queries, state.shape, elastic, on_host=device == "cpu" or elastic)
+            array, single = sources.as_queries(queries, state.shape, elastic, on_host)
             backend = placement.choose(state, device, weight * len(array), gpu_of(queries), more_bytes)
             if home_of(array).name not in ("cpu", backend.name):
                 array = as_array(array, "queries", on_host=True)
@@ -266,10 +276,13 @@ class Index:
             parts = placement.place(state, backend)
 
         if queries is None:
-            home = "cpu" if elastic else backend.name
+            home = "cpu" if on_host else backend.name
             batches = [Batch(s.rows(state.normalize, home), s.live_rows(), s) for s in state.segments]
         else:
             batches = [Batch(Rows.of(readable(array), state.normalize), np.arange(len(array)))] if len(array) else []
+        if is_saving():
+            asked = [batch.rows for batch in batches if not batch.segment]
+            identify([segment.fingerprint() for segment in state.segments], state.normalize, asked, metric, near_lists)
         if isinstance(metric, Euclidean):
             return Searcher(backend, state, parts, batches, near_lists), single
         return ElasticSearcher(backend, state, parts, batches, metric), single

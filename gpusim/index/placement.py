@@ -1,6 +1,5 @@
 """Choosing the device for a search, and keeping the index's arrays there."""
 
-from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,14 @@ from ..kernels.layout import Array
 from ..kernels.lists import Lists, Rows, read_only
 from ..metrics.metric import GPU_WORK_BYTES, Metric, count_cells, gpu_cells
 from ..runtime.devices import GPU_WORTHY_PAIRS, choose_backend, gpu_number
+from ..runtime.forks import ProcessLock
 from ..runtime.settings import current
 from .features import FeatureSet
 from .state import EUCLIDEAN, Segment, State
 
 _RAW_SHARE = 0.7  # of a GPU's free memory, which raw series may fill; the rest are streamed
 _WORK_BYTES = 2 * 10**8  # on a GPU, for the launches in flight
-_placing = Lock()
+_placing = ProcessLock()
 
 
 class Placed(NamedTuple):

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -117,6 +117,24 @@ class Segment:
     def borrowed(self) -> bool:
         """`values` is the user's own file, and is never copied."""
         return "values" in self.mapped and self.mapped["values"].borrowed
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.values.nbytes)
+
+    def portable(self) -> "Segment":
+        """All that a search needs, checked now and tied to no file or GPU."""
+        self.check_rows(np.arange(len(self.ids)))
+        values = self.values if home_of(self.values).name == "cpu" else self._host_values
+        values = np.asarray(values) if isinstance(values, np.ndarray) else values
+        return replace(self, values=values, mapped={}, checksums=None, names=None, files={})
+
+    def fingerprint(self) -> list[Any]:
+        """What its part in a result depends on."""
+        if self.checksums is not None:
+            return [self.checksums, self.ids, self.removed]
+        values = self.portable().values
+        return [*([values.flat, values.starts] if isinstance(values, Ragged) else [values]), self.ids, self.removed]
 
     def check_sizes(self) -> None:
         for file in self.mapped.values():

@@ -34,3 +34,19 @@ def keep_better(best: Best, first: int, found: Best, window: int) -> None:
 def put_back(best: Best, windows: np.ndarray, part: Best, columns: slice | np.ndarray) -> None:
     """Overwrite some windows with these columns of a part."""
     best.bars[:, windows], best.neighbors[:, windows] = part.bars[:, columns], part.neighbors[:, columns]
+
+
+Changes = list[np.ndarray]  # the windows that have new neighbours, with their bars and neighbours
+
+
+def changes_in(found: Best, started: Best) -> Changes:
+    """Most tiles change few windows, so this is far less to send or to save."""
+    windows = np.flatnonzero(((found.neighbors != started.neighbors) | (found.bars < started.bars)).any(axis=0))
+    return [windows.astype(np.int32), found.bars[:, windows], found.neighbors[:, windows]]
+
+
+def with_changes(started: Best, changes: Changes) -> Best:
+    """In place."""
+    windows, bars, neighbors = changes
+    started.bars[:, windows], started.neighbors[:, windows] = bars, neighbors
+    return started

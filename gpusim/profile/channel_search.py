@@ -11,7 +11,8 @@ from ..errors import InputError
 from ..inputs import MAX_SAMPLES, as_count, require_fit
 from ..kernels.layout import MAX_CHANNELS, Ranking
 from ..runtime.arrays import as_one
-from ..runtime.devices import choose_backend
+from ..runtime.crews import title_of
+from ..runtime.devices import Device, choose_backend
 from ..runtime.tiles import require_memory
 from ..series.clock import Clock, Length
 from ..series.timed import channel_names, clock_of
@@ -41,7 +42,7 @@ class ChannelRequest:
     @classmethod
     def of(
         cls, x: Any, window: Length, *, include: Any = None, farthest: bool = False, normalize: bool = True,
-        exclusion: Length | None = None, device: str = "auto",
+        exclusion: Length | None = None, device: Device = "auto",
     ) -> "ChannelRequest":  # fmt: skip
         clock = clock_of(x, "x")
         values, window = as_channels(x), as_window(window, clock)
@@ -87,7 +88,9 @@ class ChannelRequest:
         indices = sweep_channels(backend, [search.join for search in searches], ranking, forgiving).astype(np.int64)
         barred = np.array([side.absent for side in sides])
         distances = _measure(searches, barred[order], indices, ranking, forgiving)
-        return ChannelResult(self, distances, indices, barred, any(side.flat.any() for side in sides), backend.name)
+        return ChannelResult(
+            self, distances, indices, barred, any(side.flat.any() for side in sides), title_of(backend)
+        )
 
 
 def _measure(

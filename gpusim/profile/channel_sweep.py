@@ -1,7 +1,7 @@
 """Visit every pair of windows of several channels, tile by tile."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 
 import numpy as np
@@ -11,8 +11,9 @@ from ..kernels.backend import Backend
 from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best, Channels, Ranking
 from ..kernels.sliding import describe
 from ..runtime import tiles
+from ..runtime.checkpoint import identify
 from . import plan
-from .best import part_of
+from .best import Changes, part_of, with_changes
 from .flats import FLAT_SCORE
 from .join import Join
 from .sweep import fetch, start_from
@@ -29,6 +30,10 @@ class Span:
     samples: np.ndarray  # (channels, time), with padding
     bases: np.ndarray  # (channels, windows)
     best: Best
+
+    def part(self, some: range, window: int) -> "Span":
+        samples, own = self.samples[:, some.start : some.stop + window + PAD], slice(some.start, some.stop)
+        return Span(self.windows[own], np.ascontiguousarray(samples), self.bases[:, own], part_of(self.best, own))
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ def sweep_channels(backend: Backend, joins: list[Join], ranking: Ranking, forgiv
     forgiving: a channel in which a window has a gap counts as 0 for that window, but as inf for its partners.
         That never holds for a fixed channel, which comes before any inf that would rule a partner out.
     """
+    identify([join.own.samples for join in joins], joins[0].exclusion, ranking, forgiving)
     absent = np.array([join.own.absent for join in joins])
     partial = absent.any(axis=0) & ~absent.all(axis=0) & ~absent[: ranking.fixed].any(axis=0) & forgiving
     best, bases = joins[0].own.unsearched(k=len(joins)), np.where(absent, np.inf, 0)
@@ -86,19 +92,33 @@ def _sweep(
             if any((one.best.bars > SETTLED).any() for one in spans):
                 yield area.pairs, Tile(*spans, range(len(area.diagonals)), window, join.normalize, ranking)
 
-    def merge(tile: Tile, found: list[Best]) -> None:
-        for own, part, best in zip((tile.rows, tile.columns), found, (rows[1], columns[1]), strict=True):
-            some = np.s_[:, own.windows.start : own.windows.stop]
+    def merge(tile: Tile, found: list[Changes]) -> None:
+        for own, changes, best in zip((tile.rows, tile.columns), found, (rows[1], columns[1]), strict=True):
+            some, part = np.s_[:, own.windows.start : own.windows.stop], with_changes(own.best, changes)
             better = part.bars[:, :-PAD] < best.bars[some]
             np.copyto(best.bars[some], part.bars[:, :-PAD], where=better)
             np.copyto(best.neighbors[some], part.neighbors[:, :-PAD], where=better)
 
     tile_bytes = bytes_each * (min(2 * height + width, 2 * count) + 2 * (window + PAD))
-    job = tiles.Job("profile of channels", make_tiles(), whole.pairs, search_tile, merge, held, tile_bytes)
+    job = tiles.Job(
+        "profile of channels", make_tiles(), whole.pairs, search_tile, merge, held, tile_bytes, split_tile, saved=True,
+        portable=True, optional=True,
+    )  # fmt: skip
     tiles.run(job, backend, brief=count <= smallest)
 
 
-def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best]:
+def split_tile(tile: Tile) -> list[Tile]:
+    rows, columns, window = tile.rows, tile.columns, tile.window
+    return [
+        replace(
+            tile, rows=rows.part(area.rows, window), columns=columns.part(area.columns, window),
+            diagonals=range(len(area.diagonals)),
+        )
+        for area in plan.quarters(plan.Area(range(len(rows.windows)), tile.diagonals, range(len(columns.windows))))
+    ]  # fmt: skip
+
+
+def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Changes]:
     spans, channels = (tile.rows, tile.columns), len(tile.rows.samples)
     sides = [_load(backend, span, tile.window, tile.normalize) for span in spans]
     bests = [start_from(backend, span.best) for span in spans]

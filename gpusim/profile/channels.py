@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..inputs import as_count, as_radius
+from ..runtime.checkpoint import Checkpoint, checkpointed
+from ..runtime.devices import Device
 from ..series.clock import Clock, Length
 from ..series.recording import Recording
 from .annotation import allowed_by, as_annotation
@@ -72,7 +74,7 @@ class MultichannelProfile:
 
 def multichannel_profile(
     x: Any, window: Length, *, include: Sequence[Any] | None = None, farthest: bool = False, normalize: bool = True,
-    exclusion: Length | None = None, device: str = "auto",
+    exclusion: Length | None = None, device: Device = "auto", checkpoint: Checkpoint = None,
 ) -> MultichannelProfile:  # fmt: skip
     """The multidimensional matrix profile of an array (channels, time), or of a table with time down its rows.
 
@@ -84,7 +86,8 @@ def multichannel_profile(
     The other arguments are those of `matrix_profile`.
     """
     options: dict[str, Any] = {"include": include, "farthest": farthest, "normalize": normalize, "exclusion": exclusion}
-    result = ChannelRequest.of(x, window, device=device, **options).compute(include_flat=True)
+    with checkpointed(checkpoint):
+        result = ChannelRequest.of(x, window, device=device, **options).compute(include_flat=True)
     request = result.request
     return MultichannelProfile(
         result.distances, result.indices, request.window, request.normalize, result.device, result

@@ -8,6 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_count, as_numbers, as_radius, as_series, require_fit
+from ..runtime.checkpoint import Checkpoint, checkpointed, identify
+from ..runtime.deadline import within
+from ..runtime.devices import Device
 from ..runtime.tiles import require_memory
 from ..series.clock import Clock, Length
 from ..series.frames import time_columns
@@ -30,7 +33,8 @@ _BYTES_PER_LAYER_SAMPLE = 64
 def motifs(
     x: Any, window: Length | Iterable[Length] | None = None, k: int = 3, *, annotation: Any = None,
     other: Any = None, radius: float | None = None, channels: int | None = None, normalize: bool = True,
-    exclusion: Length | None = None, include_flat: bool = False, device: str = "auto",
+    exclusion: Length | None = None, include_flat: bool = False, device: Device = "auto",
+    checkpoint: Checkpoint = None, time_budget: float | str | None = None,
 ) -> "pd.DataFrame":  # fmt: skip
     """The top k repeated patterns of x. See `matrix_profile` and `MatrixProfile.motifs`.
 
@@ -42,13 +46,15 @@ def motifs(
     """
     options = {"normalize": normalize, "exclusion": exclusion, "device": device}
     task = Task.of(x, window, annotation, other, channels, include_flat, **options)
-    return task.motifs(k, radius).table(*task.clocks)
+    with within(time_budget) as deadline, checkpointed(checkpoint):
+        return task.motifs(k, radius, whole=time_budget is not None).table(*task.clocks, deadline.coverage)
 
 
 def discords(
     x: Any, window: Length | Iterable[Length] | None = None, k: int = 3, *, annotation: Any = None,
     other: Any = None, neighbors: int = 1, direction: str = "both", channels: int | None = None,
-    normalize: bool = True, exclusion: Length | None = None, include_flat: bool = False, device: str = "auto",
+    normalize: bool = True, exclusion: Length | None = None, include_flat: bool = False, device: Device = "auto",
+    checkpoint: Checkpoint = None, time_budget: float | str | None = None,
 ) -> "pd.DataFrame":  # fmt: skip
     """The k most unusual windows of x. See `motifs`, `matrix_profile` and `MatrixProfile.discords`.
 
@@ -57,7 +63,8 @@ def discords(
     """
     options = {"normalize": normalize, "exclusion": exclusion, "device": device} | judged_by(neighbors, direction)
     task = Task.of(x, window, annotation, other, channels, include_flat, **options)
-    return task.discords(k).table(*task.clocks)
+    with within(time_budget) as deadline, checkpointed(checkpoint):
+        return task.discords(k, whole=time_budget is not None).table(*task.clocks, deadline.coverage)
 
 
 def judged_by(neighbors: int, direction: str) -> dict[str, Any]:
@@ -113,11 +120,12 @@ class Task:
         return cls(*given, windows, scored, annotation, channels, include_flat, options)
 
     def motifs(self, k: int, radius: float | None, whole: bool = False) -> Motifs:
-        """whole: compute all of each profile, for a picture."""
+        """whole: compute all of each profile, for a picture or so that it can be cut short."""
         others = None if self.other is None else len(self.other)
         found = Motifs(as_count(k, "k", 1), self.samples, self.windows, self.scored, as_radius(radius), others)
         if whole or self.scored or self.several_channels:
             return found.pick(self.layers(discords=False))
+        identify("motifs", found.k, radius)
         request, search, weights = self.open(self.windows[0])
         if not few.is_worthwhile_for_motifs(search, weights):
             return found.pick([_whole_layer(request, search, weights, discords=False)])
@@ -129,6 +137,7 @@ class Task:
         if whole or self.scored or self.several_channels:
             return found.pick(self.layers(discords=True))
         request, search, weights = self.open(self.windows[0])
+        identify("discords", found.k, weights)
         if few.is_worthwhile(search):
             return found.pick([few.discord_layer(found.k, request, search, weights)])
         return found.pick([_whole_layer(request, search, weights, discords=True)])
@@ -139,6 +148,7 @@ class Task:
         return request, request.open(self.include_flat, allowed_by(annotation)), annotation
 
     def layers(self, discords: bool) -> list[Layer]:
+        identify(self.windows)
         if not self.several_channels:
             return [_whole_layer(*self.open(window), discords) for window in self.windows]
         layers = []

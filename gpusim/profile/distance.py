@@ -14,13 +14,13 @@ from ..kernels.backend import Backend
 from ..kernels.layout import Windows
 from ..kernels.rounding import norm_error
 from ..runtime import tiles
-from ..runtime.devices import choose_backend
+from ..runtime.devices import Device, choose_backend
 from .series import Series, prepare
 
 BYTES_PER_TILE_SAMPLE = 120
 
 
-def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: str = "auto") -> np.ndarray:
+def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: Device = "auto") -> np.ndarray:
     """The dot product of the query with each window of x; NaN where either holds NaN or inf.
 
     normalize: first bring the query and each window to mean 0 and standard deviation 1.
@@ -29,7 +29,7 @@ def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: 
     return _by_parts(_normalized_dots if normalize else _dots, query, x, device)
 
 
-def distance_profile(query: Any, x: Any, *, normalize: bool = True, device: str = "auto") -> np.ndarray:
+def distance_profile(query: Any, x: Any, *, normalize: bool = True, device: Device = "auto") -> np.ndarray:
     """The Euclidean distance from the query to each window of x; inf where either holds NaN or inf."""
     query, x = as_series(query, "query"), as_series(x, "x")
     as_count(len(query), "the length of the query", 3)
@@ -86,7 +86,9 @@ def _by_parts(
         out[part.start : part.stop] = values
 
     tile_bytes = BYTES_PER_TILE_SAMPLE * (min(size, count) + len(query))
-    job = tiles.Job("sliding", tiles.ranges(count, size), count, compute_part, merge, out.nbytes, tile_bytes)
+    job = tiles.Job(
+        "sliding", tiles.ranges(count, size), count, compute_part, merge, out.nbytes, tile_bytes, tiles.halves
+    )
     tiles.run(job, backend, brief=count <= size)
     return out
 

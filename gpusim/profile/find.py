@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,9 +22,11 @@ from ..metrics.limits import Frame, radius_bar, radius_floor, seeded_bar
 from ..metrics.metric import EUCLIDEAN, GPU_WORK_BYTES, Metric, count_cells, gpu_cells, require_metric
 from ..metrics.packed import Packed, listed_distances
 from ..metrics.plan import Appetite, is_brief
-from ..runtime.devices import choose_backend, cpu_backend
+from ..runtime.checkpoint import Checkpoint, checkpointed, identify
+from ..runtime.devices import Device, choose_backend, cpu_backend
 from ..runtime.settings import current
-from ..runtime.tiles import Job, affordable, count_workers, ranges, require_memory, run
+from ..runtime.shared import Shared
+from ..runtime.tiles import Job, affordable, count_workers, halves, ranges, require_memory, run
 from . import windows
 from .distance import BYTES_PER_TILE_SAMPLE, distances_along
 from .found import Found
@@ -37,21 +40,31 @@ _TILE_GROWTH = 4  # over a profile's tile, as most windows cost far less here
 _WORTH_A_THREAD = 2**27  # cells, of which bounds rule out most
 
 Offers = list[tuple[int, np.ndarray, np.ndarray]]  # a query, and the starts and distances of some windows
-Tile = tuple[range, np.ndarray]  # windows, and each query's bar
+
+
+class Tile(NamedTuple):
+    windows: range
+    length: int
+    stream: Stream  # that holds them
+    bars: np.ndarray  # for each query
+
+    def read(self) -> np.ndarray:
+        return self.stream.read(self.windows.start, self.windows.stop + self.length - 1)
 
 
 def find(
     query: Any, x: Any, k: int | None = None, metric: Metric = EUCLIDEAN, *, radius: float | None = None,
-    normalize: bool = True, device: str = "auto",
+    normalize: bool = True, device: Device = "auto", checkpoint: Checkpoint = None,
 ) -> Found:  # fmt: skip
     """The distances and starts of the query's best matches in x, best first. They start at least its length apart.
 
     query: one series, or an array or a list of many, which gives a row of results for each.
     x: a recording, shaped (time,) or (channels, time). A list of recordings adds a third result: the number of each
-        match's recording.
+        match's recording. Memmaps, and Dask and Zarr arrays, are read a stretch at a time.
     k: how many to find; inf and -1 fill up for those that do not exist. The default is 10, or with a radius, all.
     radius: the largest distance of a match. With no k, the results are as long as there are matches.
     normalize: bring the query, and each window on its own, to mean 0 and standard deviation 1.
+    checkpoint: as in `matrix_profile`.
 
     The result is a tuple. Its `to_pandas()` gives a row for each match, with its time if x has times.
     """
@@ -59,10 +72,21 @@ def find(
     radius, task = as_radius(radius), Task.of(query, x)
     k = as_count(_DEFAULT_K if k is None else k, "k", 1) if k is not None or radius is None else None
     require_memory(24 * len(task.queries) * (k or 0), "ask for fewer matches")
+    with checkpointed(checkpoint):
+        found = _find(task, k, metric, radius, bool(normalize), device)
+    columns = [list(column) for column in zip(*(found[number] for number in range(len(found))), strict=True)]
+    results = [column if k is None else _filled(column, k) for column in columns]
+    return Found.of(results, task.many_queries, task.clocks)
+
+
+def _find(
+    task: Task, k: int | None, metric: Metric, radius: float | None, normalize: bool, device: Device
+) -> dict[int, tuple[np.ndarray, ...]]:  # fmt: skip
+    """The results of each query, by its number."""
+    identify(task.queries, task.stream.recordings, k, metric, radius, normalize)
     by_length: dict[int, list[int]] = {}
     for number, one in enumerate(task.queries):
         by_length.setdefault(one.shape[1], []).append(number)
-
     found: dict[int, tuple[np.ndarray, ...]] = {}
     for length, numbers in by_length.items():
         values, count = length * task.stream.channels, task.stream.windows(length)
@@ -74,13 +98,10 @@ def find(
         for some in (numbers[first : first + step] for first in range(0, len(numbers), step)):
             queries = np.array([task.queries[number] for number in some], np.float64)
             with np.errstate(under="ignore"):
-                search = _Search(backend, metric, queries, task.stream, bool(normalize), k)
+                search = _Search(backend, metric, queries, task.stream, normalize, k)
                 for number, (distances, positions) in zip(some, search.within(radius), strict=True):
                     found[number] = distances, *task.stream.locate(positions)[: 1 + task.many_recordings]
-
-    columns = [list(column) for column in zip(*(found[number] for number in range(len(found))), strict=True)]
-    results = [column if k is None else _filled(column, k) for column in columns]
-    return Found.of(results, task.many_queries, task.clocks)
+    return found
 
 
 def _filled(rows: list[np.ndarray], k: int) -> np.ndarray:
@@ -98,6 +119,7 @@ class _Search:
     stream: Stream
     normalize: bool
     k: int | None
+    label: str = "finding"
 
     def __post_init__(self) -> None:
         self.rows, self.everyone = Rows.of(self.queries, self.normalize), np.arange(len(self.queries))
@@ -119,15 +141,7 @@ class _Search:
             yield distances[order], positions[order]
 
     def _by_profiles(self, bar: float) -> list[Matches]:
-        def offers(part: np.ndarray, bars: np.ndarray, stop: Event) -> Offers:
-            found: Offers = []
-            for query, distances in enumerate(distances_along(self.backend, self.queries, part, self.normalize)):
-                if stop.is_set():
-                    break
-                kept = worth_keeping(distances, self.length, self.k, bars[query])
-                found.append((query, kept, distances[kept]))
-            return found
-
+        offers = partial(_offers_by_profiles, self.queries, self.normalize, self.k)
         each = BYTES_PER_TILE_SAMPLE * self.stream.channels + 32 * len(self.queries)
         size = min(self.backend.max_tile, affordable(self.backend, 0, 4 * each))
         return self._run(offers, np.full(len(self.queries), bar), max(size, 4 * self.length), each, 0)
@@ -137,17 +151,8 @@ class _Search:
         cells = count_cells(self.metric, length, length) * self.stream.channels
         appetite, frame = Appetite.of(backend, queries, self.values, cells), Frame.fit(self.rows, self.everyone)
         segment = None if isinstance(self.metric, LCSS) else windows.segment_size(length)
-        cascade = Cascade(
-            backend, self.metric, self.rows, self.everyone, self.exact, frame, (length, length), segment,
-            appetite.batch, windows.rough_unit(length),
-        )  # fmt: skip
-
-        def offers(part: np.ndarray, bars: np.ndarray, stop: Event) -> Offers:
-            candidates = windows.as_candidates(backend, self.metric, part, length, None if self.normalize else frame)
-            owners, positions, distances, _ = cascade.sift(candidates, bars, stop)
-            masks = ((query, owners == query) for query in np.unique(owners).tolist())
-            return [(query, positions[own], distances[own]) for query, own in masks]
-
+        cascade = Shared(_cascade, self.metric, self.queries, self.normalize, frame, segment, appetite.batch)
+        offers = partial(_offers_by_cascade, cascade, None if self.normalize else frame)
         bars = np.full(queries, bar)
         if self.k is not None and not is_brief(self.count * queries, cells):
             with suppress(InputError):  # values too far apart in size for a distance profile
@@ -162,7 +167,8 @@ class _Search:
         step = max(self.length // _SEED_SAMPLES, 1)
         stream = Stream.of([recording[:, ::step] for recording in self.stream.recordings])
         queries = np.ascontiguousarray(self.queries[..., ::step])
-        coarse = replace(self, backend=cpu_backend(), metric=EUCLIDEAN, queries=queries, stream=stream, k=3 * k + 8)
+        backend = self.backend if self.backend.name == "cpu" else cpu_backend()
+        coarse = _Search(backend, EUCLIDEAN, queries, stream, self.normalize, 3 * k + 8, "seeding")
         reached = np.empty(len(queries))
         for query, found in enumerate(coarse._by_profiles(math.inf)):
             starts, numbers = stream.locate(found.best()[1])
@@ -185,22 +191,60 @@ class _Search:
         return out
 
     def _run(
-        self, offers: Callable[[np.ndarray, np.ndarray, Event], Offers], bars: np.ndarray, size: int, bytes_each: int,
+        self, offers: Callable[[Backend, Tile, Event], Offers], bars: np.ndarray, size: int, bytes_each: int,
         more_bytes: int,
     ) -> list[Matches]:  # fmt: skip
         everyone = [Matches(self.length, self.k, bar) for bar in bars.tolist()]
 
-        def compute(backend: Backend, tile: Tile, stop: Event) -> Offers:
-            return offers(self.stream.read(tile[0].start, tile[0].stop + self.length - 1), tile[1], stop)
-
         def merge(tile: Tile, found: Offers) -> None:
             for query, starts, distances in found:
-                if len(starts):
-                    everyone[query].add(starts + tile[0].start, distances)
-                    bars[query] = everyone[query].bar
+                everyone[query].add(starts + tile.windows.start, distances)
+                bars[query] = everyone[query].bar
             require_memory(_BYTES_PER_MATCH * sum(matches.count for matches in everyone), "use a smaller k or radius")
 
-        tiles = ((count, (span, bars.copy())) for count, span in ranges(self.count, size))
+        def tiles() -> Iterator[tuple[int, Tile]]:
+            for count, span in ranges(self.count, size):
+                yield (
+                    count,
+                    Tile(span, self.length, self.stream.part(span.start, span.stop + self.length - 1), bars.copy()),
+                )
+
         tile_bytes = bytes_each * (min(size, self.count) + self.length) + more_bytes
-        run(Job("finding", tiles, self.count, compute, merge, 0, tile_bytes), self.backend, brief=self.count <= size)
+        job = Job(self.label, tiles(), self.count, offers, merge, 0, tile_bytes, _split, saved=True, portable=True)
+        run(job, self.backend, brief=self.count <= size)
         return everyone
+
+
+def _split(tile: Tile) -> list[Tile]:
+    return [tile._replace(windows=half) for half in halves(tile.windows, tile.length)]
+
+
+def _offers_by_profiles(
+    queries: np.ndarray, normalize: bool, k: int | None, backend: Backend, tile: Tile, stop: Event
+) -> Offers:  # fmt: skip
+    found: Offers = []
+    for query, distances in enumerate(distances_along(backend, queries, tile.read(), normalize)):
+        if stop.is_set():
+            break
+        if len(kept := worth_keeping(distances, tile.length, k, tile.bars[query])):
+            found.append((query, kept, distances[kept]))
+    return found
+
+
+def _cascade(
+    backend: Backend, metric: Metric, queries: np.ndarray, normalize: bool, frame: Frame, segment: int | None,
+    batch: int,
+) -> Cascade:  # fmt: skip
+    rows, everyone, length = Rows.of(queries, normalize), np.arange(len(queries)), queries.shape[2]
+    exact, unit = Packed.of(rows, everyone, "a query"), windows.rough_unit(length)
+    return Cascade(backend, metric, rows, everyone, exact, frame, (length, length), segment, batch, unit)
+
+
+def _offers_by_cascade(
+    shared: Shared[Cascade], frame: Frame | None, backend: Backend, tile: Tile, stop: Event
+) -> Offers:
+    cascade = shared.on(backend)
+    candidates = windows.as_candidates(backend, cascade.metric, tile.read(), tile.length, frame)
+    owners, positions, distances, _ = cascade.sift(candidates, tile.bars, stop)
+    masks = ((query, owners == query) for query in np.unique(owners).tolist())
+    return [(query, positions[own], distances[own]) for query, own in masks]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import warn
 from ..kernels.rounding import TOLERANCE
 from ..series.clock import Clock
 from ..series.timed import with_times
@@ -74,13 +75,18 @@ class Findings:
         """Whether each window could still be reported."""
         return ~self._claims[window].blocked
 
-    def table(self, clock: Clock | None = None, neighbors_clock: Clock | None = None) -> "pd.DataFrame":
+    def table(
+        self, clock: Clock | None = None, neighbors_clock: Clock | None = None, coverage: float = 1
+    ) -> "pd.DataFrame":
         import pandas as pd
 
         kinds = (
             self._columns() | ({"channels": object} if self._named else {}) | ({"score": float} if self._scored else {})
         )
         columns = {name: np.fromiter((row[name] for row in self.rows), kind) for name, kind in kinds.items()}
+        if coverage < 1:
+            columns["partial"] = np.ones(len(self.rows), bool)
+            warn(f"these findings are partial: time ran out with {coverage:.1%} of the search done")
         return with_times(pd.DataFrame(columns, copy=False), clock, neighbors_clock)
 
     def _columns(self) -> dict[str, Any]:

@@ -7,6 +7,8 @@ import numpy as np
 from ..kernels.backend import Backend
 from ..kernels.layout import PAD, UNMATCHED, Best, Windows, Zone
 from ..kernels.sliding import describe
+from ..runtime.checkpoint import identify
+from ..runtime.shared import Shared
 from .series import Series, padded, prepare
 
 # Host memory for the whole of a join, per sample, and for a worker, per window or sample of its tile.
@@ -24,17 +26,19 @@ class Side:
 
     samples: np.ndarray  # on the host, for planning
     windows: Windows
+    shared: Shared[tuple[np.ndarray, Windows]]  # both, for any device
     flat: np.ndarray  # for each window; never true of one with a gap
     absent: np.ndarray  # windows that take no part
     places: np.ndarray  # as in `Best`
 
     @classmethod
     def load(cls, backend: Backend, series: Series, window: int, skip_flat: bool) -> "Side":
+        shared = Shared(_described, series.samples, window)
         with backend.stream():
-            windows = describe(backend, backend.upload(series.samples), window)
+            windows = shared.on(backend)[1]
             flat = backend.download(windows.norm[: len(series.gaps)] == 0) & ~series.gaps
         absent = series.gaps | flat if skip_flat else series.gaps
-        return cls(series.samples, windows, flat, absent, np.arange(len(absent) + PAD, dtype=np.int32))
+        return cls(series.samples, windows, shared, flat, absent, np.arange(len(absent) + PAD, dtype=np.int32))
 
     def __len__(self) -> int:
         return len(self.absent)
@@ -58,6 +62,10 @@ class Side:
         absent = (picks[window - 1 :] - starts != window - 1) | ~wanted[starts]
         side = Side.load(backend, Series(padded(self.samples[picks]), absent, 1.0), window, skip_flat=False)
         return replace(side, places=np.concatenate([starts, np.zeros(PAD, np.int32)], dtype=np.int32))
+
+
+def _described(backend: Backend, samples: np.ndarray, window: int) -> tuple[np.ndarray, Windows]:
+    return samples, describe(backend, backend.upload(samples), window)
 
 
 @dataclass(frozen=True)
@@ -103,6 +111,7 @@ def load_sides(
     for one, mask in zip(series, allowed or [], strict=False):
         if mask is not None:
             one.gaps[~mask] = True
+    identify([(one.samples, one.gaps) for one in series], window, normalize, skip_flat)
     return [Side.load(backend, one, window, skip_flat) for one in series], series[0].scale
 
 

@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, warn
 from ..inputs import as_count, as_radius
+from ..runtime.checkpoint import Checkpoint, checkpointed
+from ..runtime.crews import title_of
+from ..runtime.deadline import within
+from ..runtime.devices import Device
 from ..series.clock import Length, describe_window
 from ..series.recording import Recording
 from .annotation import allowed_by, as_annotation
@@ -32,11 +36,17 @@ class MatrixProfile:
     device: str  # where it was computed
     _request: Request = field(repr=False)
     _has_flats: bool = field(repr=False)
+    coverage: float = 1.0  # the share of the search that was done within the time budget
+
+    @property
+    def partial(self) -> bool:
+        """If so, each distance is true for its index, but a nearer neighbour may exist."""
+        return self.coverage < 1
 
     @classmethod
     def of(cls, request: Request, search: Search, found: Neighbors) -> "MatrixProfile":
         distances, indices = (array[0] if request.k == 1 else np.ascontiguousarray(array.T) for array in found)
-        device, has_flats = search.backend.name, search.join.has_flats
+        device, has_flats = title_of(search.backend), search.join.has_flats
         return cls(distances, indices, request.window, request.normalize, device, request, has_flats)
 
     @property
@@ -61,6 +71,7 @@ class MatrixProfile:
         known = self.distances[np.isfinite(self.distances)]
         span = f"distances from {known.min():.4g} to {known.max():.4g}" if len(known) else "no neighbours"
         window = describe_window(self.window, self._request.clock)
+        span += f", partial ({self.coverage:.1%} searched)" * self.partial
         return f"<MatrixProfile of {len(self.distances):,} windows of {window}, {span}, on {self.device}>"
 
     def motifs(
@@ -77,7 +88,9 @@ class MatrixProfile:
         request = self._request
         others = None if request.other is None else len(request.other)
         motifs = Motifs(as_count(k, "k", 1), len(request.x), [self.window], False, as_radius(radius), others)
-        return motifs.pick([self._layer(annotation, include_flat)]).table(request.clock, request.neighbors_clock)
+        return motifs.pick([self._layer(annotation, include_flat)]).table(
+            request.clock, request.neighbors_clock, self.coverage
+        )
 
     def discords(
         self, k: int = 3, annotation: Any = None, *, neighbors: int | None = None, include_flat: bool = False
@@ -97,12 +110,12 @@ class MatrixProfile:
             if neighbors != request.k or not (request.separate or neighbors == 1):
                 profile = _computed(replace(request, k=neighbors, separate=True))
         layer = profile._layer(annotation, include_flat, discords=True)
-        return discords.pick([layer]).table(request.clock, request.neighbors_clock)
+        return discords.pick([layer]).table(request.clock, request.neighbors_clock, self.coverage)
 
     def regimes(self, k: int = 2, *, margin: Length | None = None) -> Regimes:
         """See `gpusim.regimes`."""
-        if self._request.other is not None or self._request.direction != "both":
-            raise InputError("regimes need a profile of one series, with neighbours in both directions")
+        if self._request.other is not None or self._request.direction != "both" or self.partial:
+            raise InputError("regimes need a whole profile of one series, with neighbours in both directions")
         k, margin = check_regimes(k, margin, self._request)
         layer = self._layer(None, include_flat=False)
         return regimes_of(
@@ -138,7 +151,8 @@ class MatrixProfile:
 
 def matrix_profile(
     x: Any, window: Length, other: Any = None, *, k: int = 1, normalize: bool = True, exclusion: Length | None = None,
-    direction: str = "both", separate: bool = False, device: str = "auto",
+    direction: str = "both", separate: bool = False, device: Device = "auto", checkpoint: Checkpoint = None,
+    time_budget: float | str | None = None,
 ) -> MatrixProfile:  # fmt: skip
     """Find the exact nearest neighbours of every window of x, in x itself or in `other`.
 
@@ -149,13 +163,20 @@ def matrix_profile(
     direction: within x, "left" takes only earlier windows as neighbours, and "right" only later ones.
     separate: each of the k neighbours must start at least a window away from the nearer ones. Otherwise they are
         often one match, shifted by a sample or two.
-    device: "auto", "cpu", "cuda" or "cuda:N".
+    device: "auto", "cpu", "cuda", "cuda:N", "cuda:all" or a Dask client.
+    checkpoint: a file in which the work is saved as it is done. The same call then goes on from there.
+    time_budget: seconds, or a duration such as "10min". After that, the profile so far is returned as `partial`.
     """
     request = Request.of(
         x, window, other, k=k, normalize=normalize, exclusion=exclusion, direction=direction, separate=separate,
         device=device,
     )  # fmt: skip
-    return _computed(request)
+    with within(time_budget) as deadline, checkpointed(checkpoint):
+        profile = _computed(request)
+    profile.coverage = deadline.coverage
+    if profile.partial:
+        warn(f"this profile is partial: time ran out with {profile.coverage:.1%} of the search done")
+    return profile
 
 
 def _computed(request: Request) -> MatrixProfile:

@@ -171,6 +171,8 @@ def measure(backend: Backend, join: Join, neighbors: np.ndarray) -> np.ndarray:
     largest = min(backend.max_tile, tiles.affordable(backend, join.held_bytes, _BYTES_PER_PAIR))
     size = min(backend.wave_cells // 16 // join.window + 1, largest)
     parts = tiles.ranges(len(scores), size)
-    job = tiles.Job("measuring", parts, len(scores), compute, merge, join.held_bytes, _BYTES_PER_PAIR * size)
+    job = tiles.Job(
+        "measuring", parts, len(scores), compute, merge, join.held_bytes, _BYTES_PER_PAIR * size, tiles.halves
+    )
     tiles.run(job, backend, brief=int(np.count_nonzero(listed >= 0)) <= size)
     return scores.reshape(neighbors.shape)

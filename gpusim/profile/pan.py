@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..inputs import as_count, as_series, require_fit
+from ..runtime.checkpoint import Checkpoint, checkpointed, identify
+from ..runtime.devices import Device
 from ..runtime.tiles import require_memory
 from ..series.clock import Length
 from ..series.timed import clock_of
@@ -33,7 +35,7 @@ class PanProfile:
 
 def pan_profile(
     x: Any, windows: Iterable[Length], columns: int = 4096, *, normalize: bool = True, include_flat: bool = False,
-    device: str = "auto",
+    device: Device = "auto", checkpoint: Checkpoint = None,
 ) -> PanProfile:  # fmt: skip
     """The exact matrix profile at each length, kept as its extremes in at most so many columns.
 
@@ -50,13 +52,15 @@ def pan_profile(
     extremes = np.empty((2, len(lengths), len(starts)))
     places = np.empty(extremes.shape, np.int64)
 
-    for row, window in enumerate(lengths):
-        found = Request.of(x, window, normalize=normalize, device=device).open(include_flat).nearest()
-        values = np.full(len(starts) * size, np.inf)
-        values[: len(x) - window + 1] = found.distances[0] / math.sqrt(window)
-        binned = values.reshape(-1, size)
-        picks = starts + np.array([binned.argmin(axis=1), np.where(np.isinf(binned), -1, binned).argmax(axis=1)])
-        extremes[:, row], places[:, row] = values[picks], np.where(np.isinf(values[picks]), -1, picks)
+    with checkpointed(checkpoint):
+        identify(lengths)
+        for row, window in enumerate(lengths):
+            found = Request.of(x, window, normalize=normalize, device=device).open(include_flat).nearest()
+            values = np.full(len(starts) * size, np.inf)
+            values[: len(x) - window + 1] = found.distances[0] / math.sqrt(window)
+            binned = values.reshape(-1, size)
+            picks = starts + np.array([binned.argmin(axis=1), np.where(np.isinf(binned), -1, binned).argmax(axis=1)])
+            extremes[:, row], places[:, row] = values[picks], np.where(np.isinf(values[picks]), -1, picks)
     return PanProfile(
         np.array(lengths), starts, extremes[0], extremes[1], places[0], places[1], clock and clock.at(starts)
     )

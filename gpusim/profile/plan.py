@@ -15,6 +15,7 @@ FEWEST_FLOAT64_PAIRS = 2**24  # a smaller tile would not repay a second set of c
 _FEWEST_SEGMENTS = 6  # shorter cores say too little about their windows
 _SCATTERED = 32  # diagonals that give windows their first bars
 _LONGEST_RUN = 4096
+_SHORTEST_EDGE = 256
 
 
 class Area(NamedTuple):
@@ -50,6 +51,11 @@ def cut(whole: Area, height: int, width: int) -> Iterator[Area]:
             bottom = min(top + height, end)
             columns = range(top + first, min(bottom + last - 1, whole.columns.stop))
             yield Area(range(top, bottom), range(first, last), columns)
+
+
+def quarters(whole: Area) -> list[Area]:
+    """Or fewer, where an edge is too short to halve."""
+    return list(cut(whole, *(max(-(-len(edge) // 2), _SHORTEST_EDGE) for edge in whole[:2])))
 
 
 def choose_stride(

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..inputs import as_numbers
 from ..runtime.arrays import MOST_VALUES, as_list, as_one, require_same_order, require_time_last
+from ..runtime.lazy import LazyRecording, is_lazy
 from ..series.archive import Archive
 from ..series.clock import Clock
 from ..series.timed import channel_names, clock_of, compare_rates
@@ -15,7 +16,7 @@ from ..series.timed import channel_names, clock_of, compare_rates
 class Stream(NamedTuple):
     """Recordings end to end, with a gap after each, so that no window spans two. They are never copied whole."""
 
-    recordings: list[np.ndarray]  # each (channels, time)
+    recordings: list[Any]  # each (channels, time)
     firsts: np.ndarray  # the position of each one's first sample, and of the end
 
     @classmethod
@@ -28,6 +29,16 @@ class Stream(NamedTuple):
 
     def windows(self, length: int) -> int:
         return max(int(self.firsts[-1]) - length, 0)
+
+    def part(self, start: int, stop: int) -> "Stream":
+        """Only what `read` needs for these positions, which stay as they are."""
+        first, last = (self.firsts.searchsorted([start, stop - 1], "right") - 1).tolist()
+        begins = self.firsts[first : last + 1]
+        pieces = [
+            one[:, max(start - at, 0) : stop - at]
+            for one, at in zip(self.recordings[first : last + 1], begins, strict=True)
+        ]
+        return Stream(pieces, np.append(np.maximum(begins, start), max(begins[-1], start) + pieces[-1].shape[1] + 1))
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """In float64, with each channel contiguous. It may be the caller's own memory."""
@@ -68,10 +79,11 @@ class Task(NamedTuple):
         clocks = [clock_of(one, "x") for one in (list(x) if isinstance(x, Archive) else as_list(x) or [x])]
         compare_rates(clock_of(query), *clocks)
         queries, many_queries = _queries(query, recordings[0].ndim)
-        if not many_recordings and recordings[0].ndim > queries[0].ndim and not channel_names(x):
+        if not many_recordings and recordings[0].ndim > queries[0].ndim and not (channel_names(x) or is_lazy(x)):
             _require_fit([np.atleast_2d(one) for one in queries], [recordings[0][:1]])  # before a column makes millions
             recordings, many_recordings = list(recordings[0]), True  # rows cannot be channels for such a query
-        queries, recordings = ([np.atleast_2d(one) for one in some] for some in (queries, recordings))
+        queries = [np.atleast_2d(one) for one in queries]
+        recordings = [LazyRecording.of(one, "x") if is_lazy(one) else np.atleast_2d(one) for one in recordings]
         _require_fit(queries, recordings)
         return cls(queries, Stream.of(recordings), many_queries, many_recordings, clocks)
 
@@ -81,10 +93,12 @@ def _one(series: Any, name: str) -> np.ndarray:
     return array[0] if hasattr(series, "columns") and len(array) == 1 else array
 
 
-def _recordings(x: Any) -> tuple[list[np.ndarray], bool]:
+def _recordings(x: Any) -> tuple[list[Any], bool]:
     """And whether there are many."""
-    if (listed := as_list(x)) is not None:
-        return [_one(one, f"recording {number}") for number, one in enumerate(listed)], True
+    if is_lazy(x):
+        return [x], False
+    if (listed := x if isinstance(x, list | tuple) and x and is_lazy(x[0]) else as_list(x)) is not None:
+        return [one if is_lazy(one) else _one(one, f"recording {number}") for number, one in enumerate(listed)], True
     return _unstacked(x, "x", 2)
 
 

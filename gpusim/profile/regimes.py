@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..inputs import as_count
+from ..runtime.devices import Device
 from ..series.clock import Clock, Length, as_samples
 from .claims import Claims
 from .request import Request
@@ -23,7 +24,7 @@ class Regimes(_Regimes):
 
 
 def regimes(
-    x: Any, window: Length, k: int = 2, *, margin: Length | None = None, normalize: bool = True, device: str = "auto"
+    x: Any, window: Length, k: int = 2, *, margin: Length | None = None, normalize: bool = True, device: Device = "auto"
 ) -> Regimes:
     """Cut x into k regimes. Take about one cycle as the window. A flat stretch of `margin` windows is a regime.
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import MAX_SAMPLES, as_count, as_series, require_fit
-from ..runtime.devices import choose_backend
+from ..runtime.checkpoint import identify
+from ..runtime.devices import Device, choose_backend
 from ..runtime.tiles import require_memory
 from ..series.clock import Clock, Length, as_samples
 from ..series.timed import clocks_of
@@ -39,7 +40,7 @@ class Request:
     @classmethod
     def of(
         cls, x: Any, window: Length, other: Any = None, *, normalize: bool = True, exclusion: Length | None = None,
-        device: str = "auto", direction: str = "both", k: int = 1, separate: bool = False,
+        device: Device = "auto", direction: str = "both", k: int = 1, separate: bool = False,
     ) -> "Request":  # fmt: skip
         clocks = clocks_of(x, other)
         x, window, k = as_series(x, "x"), as_window(window, clocks[0]), as_count(k, "k", 1)
@@ -70,6 +71,7 @@ class Request:
         inputs, normalize = [self.x] if self.other is None else [self.x, self.other], self.normalize
         pairs = min(rows or math.inf, len(self.x) * len(inputs) / 2) * len(inputs[-1])
         backend = choose_backend(self.device, pairs, sum(map(len, inputs)), k=self.k)
+        identify(self.exclusion, self.direction, self.k, self.separate, include_flat)
         sides, scale = load_sides(backend, inputs, self.window, normalize, normalize or not include_flat, [allowed])
         join = Join(sides[0], sides[-1], self.window, normalize, self.exclusion, self.direction, self.k)
         return Search(backend, join, scale, self.separate, admits_flats=normalize and include_flat)

@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.backend import Backend
 from ..kernels.layout import PAD, SETTLED, UNMATCHED, Best
 from ..runtime import tiles
-from .best import is_searching, keep_better, part_of
+from .best import Changes, is_searching, keep_better, part_of, with_changes
 from .join import Join, Side, tile_bytes_each
 from .series import Series, padded
 from .sweep import fetch, start_from, sweep
@@ -80,7 +80,7 @@ def _plant(backend: Backend, join: Join, best: Best, coarse: Best, factor: int) 
     with backend.stream():
         offering = start_from(backend, join.other.unsearched(SETTLED))
 
-    def compute(backend: Backend, tile: tuple[range, Best], stop: Event) -> Best:
+    def compute(backend: Backend, tile: tuple[range, Best], stop: Event) -> Changes:
         rows, found = tile[0], start_from(backend, tile[1])
         windows = join.own.windows.part(rows.start, rows.stop, join.window)
         for neighbors in coarse.neighbors[::-1, :-PAD]:
@@ -88,14 +88,15 @@ def _plant(backend: Backend, join: Join, best: Best, coarse: Best, factor: int) 
             backend.refine(windows, join.other.windows, found, offering, runs, join.window, join.normalize, join.zone)
         return fetch(backend, found, tile[1])
 
-    def merge(tile: tuple[range, Best], found: Best) -> None:
-        keep_better(best, tile[0].start, found, join.window)
+    def merge(tile: tuple[range, Best], changes: Changes) -> None:
+        keep_better(best, tile[0].start, with_changes(tile[1], changes), join.window)
 
     count, bytes_each = min((len(coarse.places) - PAD + 1) * factor, len(join.own)), tile_bytes_each(best)
     size = min(backend.max_tile // 4, tiles.affordable(backend, join.held_bytes, bytes_each))
     size = max(size // factor, 1) * factor
     parts = ((n, (rows, part_of(best, slice(rows.start, rows.stop)))) for n, rows in tiles.ranges(count, size))
-    job = tiles.Job("seeding", parts, count, compute, merge, join.held_bytes, bytes_each * size)
+    # A saved tile holds only what beat these seeds, which another processor might not plant alike.
+    job = tiles.Job("seeding", parts, count, compute, merge, join.held_bytes, bytes_each * size, saved=True)
     tiles.run(job, backend, brief=count <= size)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..inputs import as_count, as_series
 from ..kernels.layout import PAD, UNMATCHED, Best
-from ..runtime.devices import gpu_number
+from ..runtime.devices import Device, gpu_number
 from ..runtime.tiles import require_memory
 from .best import part_of
 from .flats import admit_flats
@@ -48,7 +48,7 @@ class StreamingProfile:
 
     def __init__(
         self, window: int, history: int | None = None, *, k: int = 1, normalize: bool = True,
-        exclusion: int | None = None, direction: str = "both", device: str = "auto",
+        exclusion: int | None = None, direction: str = "both", device: Device = "auto",
     ) -> None:  # fmt: skip
         self.window = as_window(window)
         self.history = None if history is None else as_count(history, "history", self.window)

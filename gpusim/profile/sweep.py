@@ -1,7 +1,7 @@
 """Visit every pair of a join, tile by tile: screen in float32, refine what passes in float64."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 
 import numpy as np
@@ -10,8 +10,10 @@ from ..kernels.backend import Backend
 from ..kernels.bounds import Bound, Frame, make_grid
 from ..kernels.layout import UNMATCHED, Array, Best, Grid, Windows, Zone
 from ..runtime import tiles
+from ..runtime.checkpoint import recall
+from ..runtime.shared import Shared
 from . import plan
-from .best import is_searching, keep_better, part_of
+from .best import Changes, changes_in, is_searching, keep_better, part_of, with_changes
 from .join import Join, Side, tile_bytes_each
 
 
@@ -21,9 +23,20 @@ class Span:
 
     origin: int
     count: int
-    samples: np.ndarray
-    windows: Windows
+    series: Shared[tuple[np.ndarray, Windows]]
     best: Best
+
+    def part(self, windows: range) -> "Span":
+        return Span(
+            self.origin + windows.start,
+            len(windows),
+            self.series,
+            part_of(self.best, slice(windows.start, windows.stop)),
+        )
+
+    def on(self, backend: Backend, window: int) -> tuple[np.ndarray, Windows]:
+        (samples, windows), stop = self.series.on(backend), self.origin + self.count
+        return samples[self.origin : stop + window - 1], windows.part(self.origin, stop, window)
 
 
 @dataclass(frozen=True)
@@ -60,12 +73,11 @@ def sweep(
     pairs, bytes_each = sum(whole.pairs for whole in wholes.values()), tile_bytes_each(own_best, other_best)
     largest = tiles.affordable(backend, join.held_bytes, bytes_each) // 3  # a tile spans three edges
     share = pairs // (tiles_each * tiles.count_workers(backend))
-    height, width = plan.tile_shape(backend, share, len(join.own), join.window, backend.min_tile, largest)
+    shape = plan.tile_shape(backend, share, len(join.own), join.window, backend.min_tile, largest)
+    height, width = recall("shape", shape)
 
     def span(side: Side, best: Best, start: int, stop: int) -> Span:
-        windows = side.windows.part(start, stop, join.window)
-        samples = side.samples[start : stop + join.window - 1]
-        return Span(start, stop - start, samples, windows, part_of(best, slice(start, stop)))
+        return Span(start, stop - start, side.shared, part_of(best, slice(start, stop)))
 
     def make_tiles() -> Iterator[tuple[int, Tile]]:
         for swapped, whole in wholes.items():
@@ -83,31 +95,47 @@ def sweep(
                 tile = Tile(spans, len(area.rows), diagonals, area.pairs, way.window, way.normalize, way.zone, swapped)
                 yield area.pairs, tile
 
-    def merge(tile: Tile, found: list[Best | None]) -> None:
-        for best, span, part in zip(ways[tile.swapped][1:], tile.spans, found, strict=False):
-            if part:
-                keep_better(best, span.origin, part, join.window)
+    def merge(tile: Tile, found: list[Changes | None]) -> None:
+        for best, span, changes in zip(ways[tile.swapped][1:], tile.spans, found, strict=False):
+            if changes and len(changes[0]):
+                keep_better(best, span.origin, with_changes(span.best, changes), join.window)
         after_tile()
 
     windows = min(2 * height + width, len(join.own) + len(join.other)) + 8 * join.window
-    job = tiles.Job(label, make_tiles(), pairs, search_tile, merge, join.held_bytes, bytes_each * windows)
+    job = tiles.Job(
+        label, make_tiles(), pairs, search_tile, merge, join.held_bytes, bytes_each * windows, split_tile, saved=True,
+        portable=True, optional=True,
+    )  # fmt: skip
     tiles.run(job, backend, brief=pairs <= backend.min_tile**2 // 2)
 
 
-def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best | None]:
-    """The neighbours of each span that is searching."""
+def split_tile(tile: Tile) -> list[Tile]:
+    rows, columns = tile.spans[0], tile.spans[-1]
+    return [
+        replace(
+            tile, spans=[rows.part(area.rows), columns.part(area.columns)], height=len(area.rows),
+            diagonals=range(len(area.diagonals)), pairs=area.pairs,
+        )
+        for area in plan.quarters(plan.Area(range(tile.height), tile.diagonals, range(columns.count)))
+    ]  # fmt: skip
+
+
+def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Changes | None]:
+    """The new neighbours of each span that is searching."""
     spans = tile.spans
     searching = [is_searching(span.best).any() for span in spans]
     if not any(searching):
         return []
-    bests = [start_from(backend, span.best) for span in spans]
+    bests, series = (
+        [start_from(backend, span.best) for span in spans],
+        [span.on(backend, tile.window) for span in spans],
+    )
 
     def refine(runs: Array) -> None:
-        windows = spans[0].windows, spans[-1].windows
-        backend.refine(*windows, bests[0], bests[-1], runs, tile.window, tile.normalize, tile.zone)
+        backend.refine(series[0][1], series[-1][1], bests[0], bests[-1], runs, tile.window, tile.normalize, tile.zone)
 
     if plan.is_worth_a_screen(backend, tile.pairs, tile.diagonals, tile.window):
-        _screen(backend, tile, bests, refine, stop)
+        _screen(backend, tile, series, bests, refine, stop)
         if stop.is_set():
             return []
     else:
@@ -116,11 +144,14 @@ def search_tile(backend: Backend, tile: Tile, stop: Event) -> list[Best | None]:
     return [fetch(backend, best, span.best) if wanted else None for best, span, wanted in found]
 
 
-def _screen(backend: Backend, tile: Tile, bests: list[Best], refine: Callable[[Array], None], stop: Event) -> None:
+def _screen(
+    backend: Backend, tile: Tile, series: list[tuple[np.ndarray, Windows]], bests: list[Best],
+    refine: Callable[[Array], None], stop: Event,
+) -> None:  # fmt: skip
     spans, window, normalize = tile.spans, tile.window, tile.normalize
     # Raw distances compare levels across the two sides, so those must share a frame.
-    frames = [Frame.fit(span.samples if normalize else spans[0].samples) for span in spans]
-    sides = [(spans[side].samples, spans[side].best.bar, frames[side]) for side in (0, -1)]
+    frames = [Frame.fit(samples if normalize else series[0][0]) for samples, _ in series]
+    sides = [(series[side][0], spans[side].best.bar, frames[side]) for side in (0, -1)]
     stride = plan.choose_stride(backend, tile.pairs, sides, window, normalize)
 
     seeded = not any(UNMATCHED in span.best.bar for span in spans)
@@ -129,8 +160,8 @@ def _screen(backend: Backend, tile: Tile, bests: list[Best], refine: Callable[[A
 
     def prepare(precision: np.dtype) -> tuple[Grid, list[Bound]]:
         grid = make_grid(tile.height, spans[-1].count, window, stride, precision)
-        framed = zip(spans, frames, strict=True)
-        return grid, [Bound(backend, span.windows, window, grid, frame, normalize, precision) for span, frame in framed]
+        framed = zip(series, frames, strict=True)
+        return grid, [Bound(backend, one[1], window, grid, frame, normalize, precision) for one, frame in framed]
 
     grid, bounds = prepare(np.dtype(np.float32))
     may_widen = backend.screens_in_float64 and tile.pairs >= plan.FEWEST_FLOAT64_PAIRS
@@ -157,5 +188,6 @@ def start_from(backend: Backend, best: Best) -> Best:
     return Best(*map(backend.upload, (best.bars.copy(), best.neighbors.copy(), best.taken, best.places)))
 
 
-def fetch(backend: Backend, found: Best, started: Best) -> Best:
-    return started._replace(bars=backend.download(found.bars), neighbors=backend.download(found.neighbors))
+def fetch(backend: Backend, found: Best, started: Best) -> Changes:
+    on_host = started._replace(bars=backend.download(found.bars), neighbors=backend.download(found.neighbors))
+    return changes_in(on_host, started)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from threading import Lock
 from typing import Any
 
+from .forks import ProcessLock, after_fork
+
 # The limit holds for the whole process, so the first call in sets it and the last one out lifts it.
-_lock, _limit, _callers = Lock(), ExitStack(), 0
+_lock, _limit, _callers = ProcessLock(), ExitStack(), 0
 
 
 @cache
@@ -31,3 +32,12 @@ def one_blas_thread() -> Iterator[None]:
             _callers -= 1
             if _callers == 0:
                 _limit.close()
+
+
+def _forget_callers() -> None:
+    global _callers
+    _callers = 0
+    _limit.close()
+
+
+after_fork(_forget_callers)

@@ -1,12 +1,18 @@
 """Choosing a back end from a `device=` argument."""
 
 import re
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, cast
 
 from ..errors import DeviceError, InputError
 from ..inputs import gpu_of
 from ..kernels.backend import Backend
+from .checkpoint import recall
+from .crews import Team, threads
+from .forks import after_fork
+from .settings import current
+
+Device = Any  # "auto", "cpu", "cuda", "cuda:1", "cuda:all" or a Dask client
 
 # Below this many pairs of windows, a CPU is done before CUDA has started.
 GPU_WORTHY_PAIRS = 2**34
@@ -21,11 +27,15 @@ INSTALL_HINT = (
 )
 
 
-def choose_backend(device: str, pairs: float = 0, samples: int = 0, held_bytes: int = 0, k: int = 1) -> Backend:
+def choose_backend(device: Device, pairs: float = 0, samples: int = 0, held_bytes: int = 0, k: int = 1) -> Backend:
     """The back end for a job that compares this many pairs, and keeps so many samples or other bytes there.
 
     k: neighbours for each sample.
     """
+    if is_team(device):
+        team = _all_gpus(samples, held_bytes, k) if isinstance(device, str) else _cluster(device)
+        team.size = recall("workers", team.size)
+        return cast(Backend, team)
     number = gpu_number(device)
     if number is None:
         worthy = device == "auto" and pairs >= GPU_WORTHY_PAIRS
@@ -37,13 +47,35 @@ def choose_backend(device: str, pairs: float = 0, samples: int = 0, held_bytes: 
     return cuda_backend(number)
 
 
-def gpu_number(device: str) -> int | None:
-    """The GPU that a `device=` argument names, if it names one."""
-    if device in ("auto", "cpu"):
+def is_team(device: Device) -> bool:
+    return device == "cuda:all" if isinstance(device, str) else hasattr(device, "scatter")
+
+
+def _all_gpus(samples: int, held_bytes: int, k: int) -> Team:
+    first = choose_backend("cuda", 0, samples, held_bytes, k)
+    others = range(1, first.xp.cuda.runtime.getDeviceCount())
+    gpus = [first, *(choose_backend(f"cuda:{number}", 0, samples, held_bytes, k) for number in others)]
+    workers = gpus * min(first.max_workers, max(current().threads // len(gpus), 1))
+    return Team(first, "cuda:all", len(workers), partial(threads, workers))
+
+
+def _cluster(client: Any) -> Team:
+    from .cluster import cluster_team  # which needs this module for its workers
+
+    return cluster_team(client)
+
+
+def gpu_number(device: Device) -> int | None:
+    """The GPU that a `device=` argument names, if it names one or starts from one."""
+    if is_team(device):
+        return 0 if isinstance(device, str) else None
+    if isinstance(device, str) and device in ("auto", "cpu"):
         return None
     match = re.fullmatch(r"cuda(?::(\d+))?", device) if isinstance(device, str) else None
     if not match:
-        raise InputError(f"device must be 'auto', 'cpu', 'cuda' or a GPU's number such as 'cuda:1', not {device!r}")
+        raise InputError(
+            f"device must be 'auto', 'cpu', 'cuda', a GPU such as 'cuda:1', 'cuda:all' or a Dask client, not {device!r}"
+        )
     return int(match[1] or 0)
 
 
@@ -104,3 +136,12 @@ def cuda_problem(number: int) -> str | None:
 
 def _first_line(error: Exception) -> str:
     return next((line.strip() for line in str(error).splitlines() if re.search(r"\w", line)), type(error).__name__)
+
+
+def _forget_gpus() -> None:
+    """CUDA does not survive a fork. Trying it afresh tells a child so, and "auto" then takes the CPU."""
+    cuda_backend.cache_clear()
+    cuda_problem.cache_clear()
+
+
+after_fork(_forget_gpus)

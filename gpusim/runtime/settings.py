@@ -1,6 +1,5 @@
 """Settings that hold inside a `with` block, for the calling thread or task only."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from functools import cache
 
 from ..errors import InputError
 from ..inputs import as_count
+from .machine import count_cpus, total_memory
 
 _UNITS = {"": 1, "b": 1} | {
     prefix + suffix: base**power
@@ -23,6 +23,7 @@ class Settings:
     threads: int
     memory: int  # bytes
     progress: bool | None  # None: when standard error is a terminal
+    actual: "Settings | None" = None  # while a resumed job is planned by the settings that it started with
 
 
 _chosen: ContextVar[Settings | None] = ContextVar("gpusim settings", default=None)
@@ -39,7 +40,8 @@ def settings(
     """Change settings for the calls inside a `with` block. Those left out keep their value.
 
     threads: CPU threads. The default is every CPU that the process may use.
-    memory: host memory that one call may take, in bytes or as "8GB". The default is 80% of RAM.
+    memory: host memory that one call may take, in bytes or as "8GB". The default is 80% of RAM, or of a
+        container's limit.
     progress: whether long calls show a bar. The default is yes when standard error is a terminal.
     """
     chosen = current()
@@ -49,6 +51,12 @@ def settings(
         chosen = replace(chosen, memory=_as_bytes(memory))
     if progress is not None:
         chosen = replace(chosen, progress=bool(progress))
+    with using(chosen):
+        yield
+
+
+@contextmanager
+def using(chosen: Settings) -> Iterator[None]:
     token = _chosen.set(chosen)
     try:
         yield
@@ -58,11 +66,8 @@ def settings(
 
 @cache
 def _defaults() -> Settings:
-    import psutil
-
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # The total, not what is free just now, so that the same call makes the same plan.
-    return Settings(threads=cpus, memory=int(0.8 * psutil.virtual_memory().total), progress=None)
+    return Settings(threads=count_cpus(), memory=int(0.8 * total_memory()), progress=None)
 
 
 def _as_bytes(size: int | str) -> int:

@@ -14,5 +14,5 @@ def _launch_each(stream, step, count, arguments):
     looped(step)(count, *map(cupy_like.unwrap, arguments))
 
 
-def backend():
-    return CudaBackend(cupy_like, _launch_each, number=0, name="cuda:0", queue=2**14)
+def backend(number=0):
+    return CudaBackend(cupy_like, _launch_each, number=number, name=f"cuda:{number}", queue=2**14)

@@ -1,7 +1,6 @@
 """The part of CuPy that gpusim uses. Like CuPy's, these arrays do not mix with NumPy's."""
 
 import threading
-from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +11,14 @@ from .build import Kernel
 def unwrap(value):
     if isinstance(value, np.ndarray):
         raise TypeError("a host array was used on the device")
-    return value.memory if isinstance(value, DeviceArray) else value
+    if not isinstance(value, DeviceArray):
+        return value
+    assert value.number == getattr(_thread, "device", value.number), "an array of another device was used"
+    return value.memory
+
+
+def allocate(number, size):
+    """A test may replace it with one that fails."""
 
 
 def _on_device(function):
@@ -25,10 +31,13 @@ def _on_device(function):
 
 class DeviceArray:
     __array_ufunc__ = __cuda_array_interface__ = None
-    device = SimpleNamespace(id=0)
 
-    def __init__(self, memory):
-        self.memory = memory
+    def __init__(self, memory, number=None):
+        """With no number, it is new memory on the current device."""
+        if number is None:
+            number = getattr(_thread, "device", 0)
+            allocate(number, memory.nbytes)
+        self.memory, self.number, self.device = memory, number, SimpleNamespace(id=number)
 
     def __array__(self, *arguments, **options):
         raise TypeError("a device array was used on the host")
@@ -37,7 +46,7 @@ class DeviceArray:
         return len(self.memory)
 
     def __getitem__(self, key):
-        return DeviceArray(self.memory[tuple(map(unwrap, key)) if isinstance(key, tuple) else unwrap(key)])
+        return DeviceArray(self.memory[tuple(map(unwrap, key)) if isinstance(key, tuple) else unwrap(key)], self.number)
 
     def __setitem__(self, key, value):
         get_current_stream()
@@ -50,14 +59,14 @@ class DeviceArray:
 
     def reshape(self, *shape):
         assert self.memory.flags.c_contiguous, "this would copy, outside any stream"
-        return DeviceArray(self.memory.reshape(*shape))
+        return DeviceArray(self.memory.reshape(*shape), self.number)
 
     @property
     def T(self):
-        return DeviceArray(self.memory.T)
+        return DeviceArray(self.memory.T, self.number)
 
     def view(self, dtype):
-        return DeviceArray(self.memory.view(dtype))
+        return DeviceArray(self.memory.view(dtype), self.number)
 
     def get(self):
         return self.memory.copy()
@@ -143,11 +152,20 @@ def get_current_stream():
     return _thread.stream
 
 
-class Device(nullcontext):
+class Device:
     mem_info = 8 * 10**9, 8 * 10**9
 
     def __init__(self, number):
-        super().__init__(self)
+        self.number = number
+
+    def __enter__(self):
+        self.outer, _thread.device = vars(_thread).get("device"), self.number
+        return self
+
+    def __exit__(self, *error):
+        _thread.device = self.outer
+        if self.outer is None:
+            del _thread.device
 
     def synchronize(self):
         """Emulated launches are complete when they return."""
@@ -160,6 +178,7 @@ def get_default_memory_pool():
 cuda = SimpleNamespace(
     Device=Device, Stream=Stream, get_current_stream=get_current_stream, alloc_pinned_memory=bytearray
 )
+cuda.runtime = SimpleNamespace(getDeviceCount=lambda: 2)
 
 
 class RawKernel:

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from gpusim.kernels.layout import SETTLED, Zone
+from gpusim.kernels.layout import SETTLED, Best, Zone
 from gpusim.kernels.rounding import ROOT_GAP
 from gpusim.profile.join import Side
 from gpusim.profile.series import prepare
-from gpusim.profile.sweep import fetch, start_from
+from gpusim.profile.sweep import start_from
 from tests import oracle, signals
 
 
@@ -22,7 +22,7 @@ def test_bars_bracket_the_true_scores(backend, kind, normalize):
         rows, columns = (start_from(backend, side.unsearched()) for _ in range(2))
         runs = backend.upload(np.array([[0, diagonal, count]], np.int32))
         backend.refine(side.windows, side.windows, rows, columns, runs, m, normalize, Zone(-1, -1))
-        rows, columns = fetch(backend, rows, rows), fetch(backend, columns, columns)
+        rows, columns = (Best(*map(backend.download, best)) for best in (rows, columns))
 
     windows = oracle.windows(x, m, normalize)
     scores = ((windows[:count] - windows[diagonal:]) ** 2).sum(axis=1) * (1 / (2 * m) if normalize else series.scale**2)

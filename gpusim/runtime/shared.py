@@ -1,0 +1,48 @@
+"""Data that many tiles read, wherever they run."""
+
+import pickle
+from collections.abc import Callable
+from threading import Lock
+from typing import Any, Generic, TypeVar
+
+from ..kernels.backend import Backend
+
+Value = TypeVar("Value")
+
+
+class Shared(Generic[Value]):
+    """`make(backend, *arguments)`, which is called once on each device that needs it. The arguments never change.
+
+    To a cluster it is sent once for as long as `owner` lives. A shard goes to one worker, and anything else to all.
+    """
+
+    def __init__(self, make: Callable[..., Value], *arguments: Any, owner: object = None, shard: bool = False) -> None:
+        self._make, self._arguments, self._owner, self.shard = make, arguments, owner, shard
+        self._made: dict[str, Value] = {}
+        self._lock = Lock()
+
+    @property
+    def owner(self) -> object:
+        return self if self._owner is None else self._owner
+
+    def on(self, backend: Backend) -> Value:
+        with self._lock:
+            if backend.name not in self._made:
+                with backend.stream():  # it is complete before another stream reads it
+                    made = self._make(backend, *self._arguments)
+                self._made[backend.name] = made
+            return self._made[backend.name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An argument that is tied to this process has a method that gives a copy that is not."""
+        arguments = [one.portable() if hasattr(one, "portable") else one for one in self._arguments]
+        # Arrays that Dask sent for itself could arrive misaligned.
+        return _unpacked, (self._make, pickle.dumps(arguments, protocol=4))
+
+    def __sizeof__(self) -> int:
+        """Dask weighs this against the time that moving a tile would save."""
+        return sum(getattr(one, "nbytes", 0) for one in self._arguments)
+
+
+def _unpacked(make: Callable[..., Value], arguments: bytes) -> Shared[Value]:
+    return Shared(make, *pickle.loads(arguments))

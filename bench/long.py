@@ -1,4 +1,4 @@
-"""Time checkpoints, Dask workers and dry runs, and the whole EEG recording. All sections take about 10 minutes."""
+"""Time checkpoints, Dask workers and dry runs, and the whole EEG recording. All sections take about 12 minutes."""
 
 import json
 import tempfile
@@ -35,10 +35,10 @@ def _jobs(scale):
     eeg, root = recordings.eeg(), scale**0.5
     windows = np.lib.stride_tricks.sliding_window_view(eeg.astype(np.float32), 256)
     yield "profile, EEG", gpusim.matrix_profile, (eeg[: int(10**6 * root)], 256)
-    yield "pairwise, DTW", gpusim.pairwise, (windows[::401][: int(4000 * root)], None, gpusim.DTW("10%"))
-    queries = windows[7::997][: int(30 * scale)]
+    yield "pairwise, DTW", gpusim.pairwise, (windows[::401][: int(5000 * root)], None, gpusim.DTW("10%"))
+    queries = windows[7::997][: int(400 * scale)]
     yield "find, DTW", gpusim.find, (queries, eeg[: 3 * 10**6], 5, gpusim.DTW("5%"))
-    yield "search", gpusim.Index(windows[::12]).search, (windows[5::13][: int(40_000 * scale)], 10)
+    yield "search", gpusim.Index(windows[::12]).search, (windows[5::2][: int(250_000 * scale)], 10)
 
 
 def checkpoints():
@@ -58,7 +58,7 @@ def cluster():
     from distributed import Client, LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    for (name, function, arguments), (_, small, few) in zip(_jobs(9), _jobs(0.1), strict=True):
+    for (name, function, arguments), (_, small, few) in zip(_jobs(12), _jobs(0.1), strict=True):
         with gpusim.settings(threads=2):
             local = _seconds(partial(function, *arguments, device="cpu"))
         with LocalCluster(**options) as workers, Client(workers) as client:

@@ -1,28 +1,33 @@
 """Tiles on a Dask cluster. Dask places them, and runs them again if a worker dies."""
 
+import ctypes
 import io
 import pickle
+import platform
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from threading import Event
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
 from ..errors import DeviceError
 from ..kernels.backend import Backend
 from .blas import one_blas_thread
-from .crews import Start, Team, Work
+from .crews import Crew, Start, Team, Wait, Work
 from .devices import cpu_backend, cuda_backend, cuda_problem
 from .shared import Shared
 
 _PATIENCE = 30  # seconds, for a first worker
 _ATTEMPTS = 4  # to send data to workers that then die with it
-_PLANNED = "min_tile", "max_tile", "tile_growth", "wave_cells"
+_BATCH, _LARGE_TILE = 4, 2**26  # tiles in a task; and the bytes of one that travels alone
+_IN_FLIGHT = 3  # tasks for each worker, so that the next is always there
+_GROWTH = {"min_tile": 2, "max_tile": 2, "tile_growth": 1, "wave_cells": 2}  # of tiles for a CPU, to repay their trip
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _sent: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()  # a future for each owner and client
 
 
@@ -40,9 +45,10 @@ def cluster_team(client: Any) -> Team:
         if isinstance(worker, Exception) or worker["version"] != __version__:
             found = worker if isinstance(worker, Exception) else f"it has {worker['version']}"
             raise DeviceError(f"a worker of the cluster cannot be used ({found}); install gpusim {__version__} there")
-    team = Team(cpu_backend(), "dask", max(sum(client.nthreads().values()), 1), partial(_crew, client))
-    for name in _PLANNED * bool(workers):  # tiles must suit the weakest
-        setattr(team, name, min(worker[name] for worker in workers))
+    size = max(sum(client.nthreads().values()), 1)
+    team = Team(cpu_backend(), "dask", size, partial(_crew, client, size))
+    for name, growth in _GROWTH.items() if workers else ():  # tiles must suit the weakest
+        setattr(team, name, min(worker[name] * (growth if worker["cpu"] else 1) for worker in workers))
     return team
 
 
@@ -62,39 +68,78 @@ def _worker_backend() -> Backend:
 def _describe_worker() -> dict[str, Any]:
     from .. import __version__
 
-    return {"version": __version__} | {name: getattr(_worker_backend(), name) for name in _PLANNED}
+    backend = _worker_backend()
+    return {"version": __version__, "cpu": backend.name == "cpu"} | {name: getattr(backend, name) for name in _GROWTH}
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Dask has glibc return every freed array to the system, which costs a profile a third of its time.
+
+    These are the limits that glibc otherwise reaches by itself.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for name, size in (_M_MMAP_THRESHOLD, 2**25), (_M_TRIM_THRESHOLD, 2**26):
+            ctypes.CDLL(None).mallopt(name, size)
+
+
+class _Batch:
+    """Tiles that travel as one task, as each task costs Dask some milliseconds."""
+
+    def __init__(self, client: Any, work: Work) -> None:
+        self._client, self._work, self.tiles = client, work, list[Any]()
+        self.futures: list[Any] = []
+        self._results: list[Any] | None = None
+
+    def submit(self) -> None:
+        parcel, shared = _pack((self._work, self.tiles, np.geterr()))
+        sent = [_send(self._client, one) for one in shared]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # a tile's own bars cannot be sent ahead
+            self.futures.append(self._client.submit(gpusim_tiles, parcel, *sent, pure=False))
+
+    def result(self, number: int, timeout: float | None) -> Any:
+        if not self.futures:
+            self.submit()
+        while self._results is None:
+            try:
+                self._results = self.futures[-1].result(timeout)
+            except CancelledError as error:  # Dask cannot make again what was sent to a worker that has died
+                if len(self.futures) == _ATTEMPTS or self._client.status != "running":
+                    raise DeviceError(f"the cluster has lost a tile: {error}") from None
+                self.submit()
+        return self._results[number]
+
+
+def _crew(client: Any, workers: int, work: Work, tile_bytes: int) -> Crew:
+    together = 1 if tile_bytes > _LARGE_TILE else _BATCH
+    return _batches(client, workers, work, together), _IN_FLIGHT * together * workers
 
 
 @contextmanager
-def _crew(client: Any, work: Work) -> Iterator[Start]:
-    running: set[Any] = set()
-
-    def submit(tile: Any) -> Any:
-        parcel, shared = _pack((work, tile, np.geterr()))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # a tile's own bars cannot be sent ahead
-            running.add(future := client.submit(gpusim_tile, parcel, *map(partial(_send, client), shared), pure=False))
-        return future
-
-    def wait(tile: Any, futures: list[Any], timeout: float | None) -> Any:
-        while True:
-            try:
-                result = futures[-1].result(timeout)
-                running.difference_update(futures)
-                return result
-            except CancelledError as error:  # Dask cannot make again what was sent to a worker that has died
-                if len(futures) == _ATTEMPTS or client.status != "running":
-                    raise DeviceError(f"the cluster has lost a tile: {error}") from None
-                futures.append(submit(tile))
-
+def _batches(client: Any, workers: int, work: Work, together: int) -> Iterator[Start]:
     from distributed import KilledWorker
 
+    batch, batches, count = _Batch(client, work), WeakSet[_Batch](), 0
+
+    def start(tile: Any) -> Wait:
+        nonlocal batch, count
+        if batch.futures:
+            batch = _Batch(client, work)
+        batches.add(batch)
+        batch.tiles.append(tile)
+        if len(batch.tiles) >= min(
+            1 + (count := count + 1) // (4 * workers), together
+        ):  # a short job needs all workers
+            batch.submit()
+        return partial(batch.result, len(batch.tiles) - 1)
+
     try:
-        yield lambda tile: partial(wait, tile, [submit(tile)])
+        yield start
     except KilledWorker as error:
         raise DeviceError(f"a tile has killed several workers, perhaps for lack of memory: {error}") from None
     finally:
-        for future in running:
+        for future in (future for one in batches for future in one.futures):
             future.release()
 
 
@@ -124,13 +169,14 @@ def _pack(content: Any) -> tuple[bytes, list[Shared[Any]]]:
     return file.getvalue(), list(shared)
 
 
-def gpusim_tile(parcel: bytes, *shared: Shared[Any]) -> Any:
+def gpusim_tiles(parcel: bytes, *shared: Shared[Any]) -> list[Any]:
     """The task that Dask runs, and shows under this name."""
 
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, number: int) -> Shared[Any]:
             return shared[number]
 
-    work, tile, errors = Unpacker(io.BytesIO(parcel)).load()
+    _keep_freed_memory()
+    work, tiles, errors = Unpacker(io.BytesIO(parcel)).load()
     with one_blas_thread(), np.errstate(**errors):
-        return work(_worker_backend(), tile, Event())
+        return [work(_worker_backend(), tile, Event()) for tile in tiles]

@@ -16,12 +16,14 @@ from ..kernels.backend import Backend
 Work = Callable[[Backend, Any, Event], Any]  # of a tile
 Wait = Callable[[float | None], Any]  # for its result, up to so many seconds, and then TimeoutError
 Start = Callable[[Any], Wait]
+Crew = tuple[AbstractContextManager[Start], int]  # and how many tiles it should have in flight
 
 
 class Team:
     """Several devices. To a planner it is one back end, `home`, which also runs the jobs that cannot travel."""
 
-    def __init__(self, home: Backend, title: str, size: int, crew: Callable[[Work], AbstractContextManager[Start]]):
+    def __init__(self, home: Backend, title: str, size: int, crew: Callable[[Work, int], Crew]) -> None:
+        """crew: from the work, and the bytes that a tile takes."""
         self.home, self.title, self.size, self.crew = home, title, size, crew
 
     def __getattr__(self, name: str) -> Any:

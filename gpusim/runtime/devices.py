@@ -1,7 +1,7 @@
 """Choosing a back end from a `device=` argument."""
 
 import re
-from functools import cache, partial
+from functools import cache
 from typing import Any, cast
 
 from ..errors import DeviceError, InputError
@@ -56,7 +56,8 @@ def _all_gpus(samples: int, held_bytes: int, k: int) -> Team:
     others = range(1, first.xp.cuda.runtime.getDeviceCount())
     gpus = [first, *(choose_backend(f"cuda:{number}", 0, samples, held_bytes, k) for number in others)]
     workers = gpus * min(first.max_workers, max(current().threads // len(gpus), 1))
-    return Team(first, "cuda:all", len(workers), partial(threads, workers))
+    # With so many tiles in flight, a GPU of a quarter of the speed holds up no other.
+    return Team(first, "cuda:all", len(workers), lambda work, _: (threads(workers, work), 4 * len(workers)))
 
 
 def _cluster(client: Any) -> Team:

@@ -26,7 +26,8 @@ class Journal:
     """First its records are read, and then more are written. One that is torn or damaged ends the reading."""
 
     def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self.path, self._file, self._reading, self._synced = path, file, True, time.monotonic()
+        self.path, self._file, self._synced = path, file, time.monotonic()
+        self._reading, self._appending = True, False
 
     def read(self) -> Any:
         if not self._reading:
@@ -48,7 +49,9 @@ class Journal:
         outline, arrays = _encode(record)
         body = b"".join([outline, *(array.data for array in arrays)])
         with _writing(self.path):
-            self._file.truncate()  # drops a torn record
+            if not self._appending:
+                self._file.truncate()  # drops a torn record
+                self._appending = True
             self._file.write(_FRAME.pack(len(outline), len(body) - len(outline), xxhash.xxh3_64_intdigest(body)))
             self._file.write(body)
             self._file.flush()  # which is enough if only this process dies

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from threading import Lock
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from ..kernels.backend import Backend
 
 Value = TypeVar("Value")
@@ -36,13 +38,16 @@ class Shared(Generic[Value]):
     def __reduce__(self) -> tuple[Any, ...]:
         """An argument that is tied to this process has a method that gives a copy that is not."""
         arguments = [one.portable() if hasattr(one, "portable") else one for one in self._arguments]
-        # Arrays that Dask sent for itself could arrive misaligned.
-        return _unpacked, (self._make, pickle.dumps(arguments, protocol=4))
+        buffers: list[pickle.PickleBuffer] = []
+        outline = pickle.dumps(arguments, protocol=5, buffer_callback=buffers.append)
+        return _unpacked, (self._make, outline, [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers])
 
     def __sizeof__(self) -> int:
         """Dask weighs this against the time that moving a tile would save."""
         return sum(getattr(one, "nbytes", 0) for one in self._arguments)
 
 
-def _unpacked(make: Callable[..., Value], arguments: bytes) -> Shared[Value]:
-    return Shared(make, *pickle.loads(arguments))
+def _unpacked(make: Callable[..., Value], outline: bytes, buffers: list[np.ndarray]) -> Shared[Value]:
+    """Dask sends arrays without copying them, but may leave them misaligned."""
+    aligned = [one if one.flags.writeable and one.ctypes.data % 8 == 0 else one.copy() for one in buffers]
+    return Shared(make, *pickle.loads(outline, buffers=aligned))

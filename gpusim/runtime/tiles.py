@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from ..errors import DeviceError, MemoryBudgetError
 from ..kernels.backend import Backend
 from . import checkpoint
-from .crews import Start, Team, Wait, calling_thread, home_backend, threads
+from .crews import Crew, Team, Wait, calling_thread, home_backend, threads
 from .deadline import Deadline, current_deadline
 from .journal import END
 from .settings import current
@@ -22,7 +22,7 @@ Tile = TypeVar("Tile")
 Result = TypeVar("Result")
 
 PROGRESS_DELAY = 0.5  # seconds before a bar appears
-_IN_FLIGHT, _IN_FLIGHT_IN_A_TEAM = 2, 4  # tiles for each worker; a slow device or a network must hold up no other
+_IN_FLIGHT = 2  # tiles for each thread
 
 
 @dataclass(frozen=True)
@@ -121,13 +121,12 @@ def _await(wait: Wait, deadline: Deadline) -> Any:
     raise _OutOfTime
 
 
-def _crew(job: Job[Any, Any], backend: Backend, brief: bool) -> tuple[AbstractContextManager[Start], int]:
-    """And how many tiles to have in flight."""
+def _crew(job: Job[Any, Any], backend: Backend, brief: bool) -> Crew:
     work, home = partial(_compute, job.compute, job.split), home_backend(backend)
     if brief:
         return calling_thread(home, work), 1
     if isinstance(backend, Team) and job.portable:
-        return backend.crew(work), _IN_FLIGHT_IN_A_TEAM * backend.size
+        return backend.crew(work, job.tile_bytes)
     planned, actual = (
         max(min(own.threads, home.max_workers, (own.memory - job.held_bytes) // job.tile_bytes), 1)
         for own in (current(), current().actual or current())

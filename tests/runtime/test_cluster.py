@@ -26,22 +26,22 @@ def client():
 
 @pytest.fixture(autouse=True)
 def two_workers(client, small_tiles, monkeypatch):
-    monkeypatch.setattr(cluster, "_PLANNED", ())  # so that the small tiles hold
+    monkeypatch.setattr(cluster, "_GROWTH", {})  # so that the small tiles hold
     client.wait_for_workers(2)
 
 
-def tiles_done(client):
+def tasks_done(client):
     counts = client.run(lambda dask_worker: dask_worker.state.executed_count)
     return np.array([counts[name] for name in sorted(counts)])
 
 
 def test_a_cluster_gives_the_same_answer(client, call, tmp_path):
-    before = tiles_done(client)
+    before = tasks_done(client)
     found = call(device=client, checkpoint=tmp_path / "job")
-    assert (after := tiles_done(client)).sum() > before.sum() + 3
+    assert (after := tasks_done(client)).sum() > before.sum() + 3
     assert_same(found, call(device="cpu"), exactly=False)
     assert_same(call(device=client, checkpoint=tmp_path / "job"), found)
-    assert tiles_done(client).tolist() == after.tolist()
+    assert tasks_done(client).tolist() == after.tolist()
 
 
 @pytest.mark.parametrize("name", ["profile", "search"])
@@ -115,7 +115,7 @@ def test_find_reads_a_lazy_recording_a_stretch_at_a_time(monkeypatch):
 
 def test_the_command_line(client, tmp_path, capsys):
     np.save(path := tmp_path / "x.npy", x := signals.make("walk", 3000))
-    before = tiles_done(client).sum()
+    before = tasks_done(client).sum()
     assert main(["motifs", str(path), "-w", "20", "--json", "--scheduler", client.scheduler.address]) == 0
     assert json.loads(capsys.readouterr().out) == gpusim.motifs(x, 20).to_dict("records")
-    assert tiles_done(client).sum() > before
+    assert tasks_done(client).sum() > before

@@ -1,4 +1,4 @@
-"""Time checkpoints, Dask workers and dry runs, and the whole EEG recording. All sections take about 12 minutes."""
+"""Time checkpoints, Dask workers and dry runs, and the whole EEG recording. All sections take about 13 minutes."""
 
 import json
 import tempfile
@@ -43,11 +43,11 @@ def _jobs(scale):
 
 def checkpoints():
     """The medians of calls in turn, as the machine's speed drifts."""
-    for name, function, arguments in _jobs(1):
+    for name, function, arguments in _jobs(3):
         call = partial(function, *arguments, device="cpu")
         call()
         with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, str(number)) for number in range(5)]
+            paths = [Path(folder, str(number)) for number in range(3)]
             plain, saved = np.median([(_seconds(call), _seconds(partial(call, checkpoint=path))) for path in paths], 0)
             row = {"workload": name, "seconds": plain, "cost": saved / plain - 1, "bytes": paths[0].stat().st_size}
             yield row | {"resuming seconds": _seconds(partial(call, checkpoint=paths[0]))}

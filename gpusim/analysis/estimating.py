@@ -172,6 +172,11 @@ def _of_a_profile(given: Arguments, owner: None) -> _Sampler:
 
 def _of_find(given: Arguments, owner: None) -> _Sampler:
     task = Task.of(given["query"], given["x"])
+    # Better matches rule out more, so a part of the recordings says less than a part of the queries.
+    if len(task.queries) >= 32 and task.stream.nbytes < 2**28:
+        queries = np.fromiter(task.queries, object)
+        whole = {"x": [np.asarray(recording) for recording in task.stream.recordings]}
+        return _Sampler(lambda share: given | whole | {"query": list(_some(queries, share))}, 4 / len(queries))
     count, least = int(task.stream.firsts[-1]) - 1, 16 * max(query.shape[1] for query in task.queries)
 
     def take(share: float) -> Arguments:

@@ -115,7 +115,9 @@ def _fill(
     tiles, total, most = tiling.cut(backend, cells, held_bytes)
     vectors = b * rows.channels if isinstance(metric, Euclidean) else (a + b) * (rows.channels + 2)
     tile_bytes = 24 * most + 128 * vectors * (backend.name == "cpu")
-    job = Job("distances", tiles, total, compute, merge, held_bytes, tile_bytes, _split, saved=True, portable=True)
+    job = Job(
+        "distances", tiles, total, compute, merge, held_bytes, tile_bytes, _split, saved=True, portable=True, together=4
+    )
     run(job, backend, brief=cells * out.size < BRIEF_CELLS)
 
 

@@ -160,7 +160,7 @@ class ElasticSearcher:
         work = self.count * sum(len(s.ids) if self._paa(s) else s.count for s in self.state.segments)
         job = Job(
             "searching", by_shards(tiles, self.backend), work, partial(_sift, self.state.normalize), merge, held_bytes,
-            tile_bytes, _split, saved=True, portable=True,
+            tile_bytes, _split, saved=True, portable=True, together=4,
         )  # fmt: skip
         run(job, self.backend, brief)
 

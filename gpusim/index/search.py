@@ -172,7 +172,7 @@ class Searcher:
         job = Job(
             self.label, by_shards(map(tiles, range(len(self.parts))), self.backend),
             self.count * sum(len(part.ids) for part in self.parts), partial(_search_tile, scan, self.near_lists), merge,
-            held_bytes, size * query_bytes, _split, saved=True, portable=True,
+            held_bytes, size * query_bytes, _split, saved=True, portable=True, together=8,
         )  # fmt: skip
         with one_blas_thread(), np.errstate(under="ignore"):
             run(job, self.backend, brief)

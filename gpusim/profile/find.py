@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -31,7 +32,7 @@ from . import windows
 from .distance import BYTES_PER_TILE_SAMPLE, distances_along
 from .found import Found
 from .matches import Matches, worth_keeping
-from .recordings import Stream, Task
+from .recordings import Source, Stream, Task
 
 _DEFAULT_K = 10
 _BYTES_PER_MATCH = 64
@@ -39,17 +40,18 @@ _SEED_SAMPLES = 16  # of a query, at least, in the coarse search for seeds
 _TILE_GROWTH = 4  # over a profile's tile, as most windows cost far less here
 _WORTH_A_THREAD = 2**27  # cells, of which bounds rule out most
 
-Offers = list[tuple[int, np.ndarray, np.ndarray]]  # a query, and the starts and distances of some windows
+Offers = list[np.ndarray]  # the queries, starts and distances of some windows, in order of query and start
 
 
 class Tile(NamedTuple):
     windows: range
     length: int
-    stream: Stream  # that holds them
+    stream: Shared[Stream] | Stream  # that holds them
     bars: np.ndarray  # for each query
 
-    def read(self) -> np.ndarray:
-        return self.stream.read(self.windows.start, self.windows.stop + self.length - 1)
+    def read(self, backend: Backend) -> np.ndarray:
+        stream = self.stream.on(backend) if isinstance(self.stream, Shared) else self.stream
+        return stream.read(self.windows.start, self.windows.stop + self.length - 1)
 
 
 def find(
@@ -87,7 +89,7 @@ def _find(
     by_length: dict[int, list[int]] = {}
     for number, one in enumerate(task.queries):
         by_length.setdefault(one.shape[1], []).append(number)
-    found: dict[int, tuple[np.ndarray, ...]] = {}
+    found, source = dict[int, tuple[np.ndarray, ...]](), Source(task.stream)
     for length, numbers in by_length.items():
         values, count = length * task.stream.channels, task.stream.windows(length)
         cells = count_cells(metric, length, length) * task.stream.channels
@@ -98,7 +100,7 @@ def _find(
         for some in (numbers[first : first + step] for first in range(0, len(numbers), step)):
             queries = np.array([task.queries[number] for number in some], np.float64)
             with np.errstate(under="ignore"):
-                search = _Search(backend, metric, queries, task.stream, normalize, k)
+                search = _Search(backend, metric, queries, source, normalize, k)
                 for number, (distances, positions) in zip(some, search.within(radius), strict=True):
                     found[number] = distances, *task.stream.locate(positions)[: 1 + task.many_recordings]
     return found
@@ -116,7 +118,7 @@ class _Search:
     backend: Backend
     metric: Metric
     queries: np.ndarray  # (queries, channels, length)
-    stream: Stream
+    source: Source
     normalize: bool
     k: int | None
     label: str = "finding"
@@ -125,6 +127,7 @@ class _Search:
         self.rows, self.everyone = Rows.of(self.queries, self.normalize), np.arange(len(self.queries))
         self.exact = Packed.of(self.rows, self.everyone, "a query")
         self.length, self.values = self.queries.shape[2], self.queries[0].size
+        self.stream = self.source.stream
         self.count = self.stream.windows(self.length)
 
     def within(self, radius: float | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -165,13 +168,12 @@ class _Search:
     def _seeded_bars(self, k: int) -> np.ndarray:
         """From the Euclidean matches among every few samples, which are seldom much worse than the true ones."""
         step = max(self.length // _SEED_SAMPLES, 1)
-        stream = Stream.of([recording[:, ::step] for recording in self.stream.recordings])
         queries = np.ascontiguousarray(self.queries[..., ::step])
         backend = self.backend if self.backend.name == "cpu" else cpu_backend()
-        coarse = _Search(backend, EUCLIDEAN, queries, stream, self.normalize, 3 * k + 8, "seeding")
+        coarse = _Search(backend, EUCLIDEAN, queries, self.source.every(step), self.normalize, 3 * k + 8, "seeding")
         reached = np.empty(len(queries))
         for query, found in enumerate(coarse._by_profiles(math.inf)):
-            starts, numbers = stream.locate(found.best()[1])
+            starts, numbers = coarse.stream.locate(found.best()[1])
             starts = starts[:, None] * step + np.array([-step // 3, 0, step // 3])
             firsts, ends = self.stream.firsts[numbers, None], self.stream.firsts[numbers + 1, None] - self.length
             positions = np.unique((firsts + starts)[(starts >= 0) & (firsts + starts < ends)])
@@ -197,20 +199,23 @@ class _Search:
         everyone = [Matches(self.length, self.k, bar) for bar in bars.tolist()]
 
         def merge(tile: Tile, found: Offers) -> None:
-            for query, starts, distances in found:
-                everyone[query].add(starts + tile.windows.start, distances)
+            owners, starts, distances = found
+            for first, stop in pairwise(np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).tolist()):
+                query = owners[first]
+                everyone[query].add(starts[first:stop] + tile.windows.start, distances[first:stop])
                 bars[query] = everyone[query].bar
             require_memory(_BYTES_PER_MATCH * sum(matches.count for matches in everyone), "use a smaller k or radius")
 
         def tiles() -> Iterator[tuple[int, Tile]]:
             for count, span in ranges(self.count, size):
-                yield (
-                    count,
-                    Tile(span, self.length, self.stream.part(span.start, span.stop + self.length - 1), bars.copy()),
-                )
+                part = self.source.part(span.start, span.stop + self.length - 1)
+                yield count, Tile(span, self.length, part, bars.copy())
 
         tile_bytes = bytes_each * (min(size, self.count) + self.length) + more_bytes
-        job = Job(self.label, tiles(), self.count, offers, merge, 0, tile_bytes, _split, saved=True, portable=True)
+        job = Job(
+            self.label, tiles(), self.count, offers, merge, 0, tile_bytes, _split, saved=True, portable=True,
+            together=min(max(self.backend.max_tile // size, 1), 32),
+        )  # fmt: skip
         run(job, self.backend, brief=self.count <= size)
         return everyone
 
@@ -222,13 +227,13 @@ def _split(tile: Tile) -> list[Tile]:
 def _offers_by_profiles(
     queries: np.ndarray, normalize: bool, k: int | None, backend: Backend, tile: Tile, stop: Event
 ) -> Offers:  # fmt: skip
-    found: Offers = []
-    for query, distances in enumerate(distances_along(backend, queries, tile.read(), normalize)):
+    found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+    for query, distances in enumerate(distances_along(backend, queries, tile.read(backend), normalize)):
         if stop.is_set():
             break
         if len(kept := worth_keeping(distances, tile.length, k, tile.bars[query])):
-            found.append((query, kept, distances[kept]))
-    return found
+            found.append((np.full(len(kept), query), kept, distances[kept]))
+    return [np.concatenate(column) for column in zip(*found, strict=True)]
 
 
 def _cascade(
@@ -244,7 +249,7 @@ def _offers_by_cascade(
     shared: Shared[Cascade], frame: Frame | None, backend: Backend, tile: Tile, stop: Event
 ) -> Offers:
     cascade = shared.on(backend)
-    candidates = windows.as_candidates(backend, cascade.metric, tile.read(), tile.length, frame)
+    candidates = windows.as_candidates(backend, cascade.metric, tile.read(backend), tile.length, frame)
     owners, positions, distances, _ = cascade.sift(candidates, tile.bars, stop)
-    masks = ((query, owners == query) for query in np.unique(owners).tolist())
-    return [(query, positions[own], distances[own]) for query, own in masks]
+    order = np.argsort(owners, kind="stable")
+    return [owners[order], positions[order], distances[order]]

@@ -6,8 +6,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_numbers
+from ..kernels.backend import Backend
 from ..runtime.arrays import MOST_VALUES, as_list, as_one, require_same_order, require_time_last
 from ..runtime.lazy import LazyRecording, is_lazy
+from ..runtime.settings import current
+from ..runtime.shared import Shared
 from ..series.archive import Archive
 from ..series.clock import Clock
 from ..series.timed import channel_names, clock_of, compare_rates
@@ -26,6 +29,10 @@ class Stream(NamedTuple):
     @property
     def channels(self) -> int:
         return len(self.recordings[0])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(recording.size * recording.dtype.itemsize for recording in self.recordings)
 
     def windows(self, length: int) -> int:
         return max(int(self.firsts[-1]) - length, 0)
@@ -63,6 +70,28 @@ class Stream(NamedTuple):
         for window, start, number in zip(out, *(part.tolist() for part in self.locate(positions)), strict=True):
             window[...] = self.recordings[number][:, start : start + length]
         return out
+
+
+class Source:
+    """A stream as tiles carry it. A cluster is sent one that fits well in memory once, and any other in parts."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream, self._coarse = stream, dict[int, Source]()
+        lazy = any(isinstance(recording, LazyRecording) for recording in stream.recordings)
+        self._shared = None if lazy or stream.nbytes > current().memory // 16 else Shared(_as_it_is, stream)
+
+    def part(self, start: int, stop: int) -> Shared[Stream] | Stream:
+        return self._shared or self.stream.part(start, stop)
+
+    def every(self, step: int) -> "Source":
+        """Of every so many samples."""
+        if step not in self._coarse:
+            self._coarse[step] = Source(Stream.of([recording[:, ::step] for recording in self.stream.recordings]))
+        return self._coarse[step]
+
+
+def _as_it_is(backend: Backend, stream: Stream) -> Stream:
+    return stream
 
 
 class Task(NamedTuple):

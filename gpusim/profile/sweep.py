@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from threading import Event
+from typing import Any
 
 import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.bounds import Bound, Frame, make_grid
-from ..kernels.layout import UNMATCHED, Array, Best, Grid, Windows, Zone
+from ..kernels.layout import PAD, UNMATCHED, Array, Best, Grid, Windows, Zone
 from ..runtime import tiles
 from ..runtime.checkpoint import recall
 from ..runtime.shared import Shared
@@ -34,9 +35,24 @@ class Span:
             part_of(self.best, slice(windows.start, windows.stop)),
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker can do without half of the bytes: places that count up, and neighbours that are only replaced."""
+        bars, neighbors, taken, places = self.best
+        plain = (np.diff(places[: self.count]) == 1).all()
+        kept = neighbors if len(bars) > 1 else None, places[:1] if plain else places
+        return _span_of, (self.origin, self.count, self.series, bars, taken, *kept)
+
     def on(self, backend: Backend, window: int) -> tuple[np.ndarray, Windows]:
         (samples, windows), stop = self.series.on(backend), self.origin + self.count
         return samples[self.origin : stop + window - 1], windows.part(self.origin, stop, window)
+
+
+def _span_of(
+    origin: int, count: int, series: Any, bars: np.ndarray, taken: np.ndarray, neighbors: Any, places: np.ndarray
+) -> Span:  # fmt: skip
+    places = places if len(places) > 1 else np.pad(places + np.arange(count, dtype=np.int32), (0, PAD))
+    neighbors = np.full(bars.shape, -1, np.int32) if neighbors is None else neighbors
+    return Span(origin, count, series, Best(bars, neighbors, taken, places))
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,6 @@ from .shared import Shared
 
 _PATIENCE = 30  # seconds, for a first worker
 _ATTEMPTS = 4  # to send data to workers that then die with it
-_BATCH, _LARGE_TILE = 4, 2**26  # tiles in a task; and the bytes of one that travels alone
 _IN_FLIGHT = 3  # tasks for each worker, so that the next is always there
 _GROWTH = {"min_tile": 2, "max_tile": 2, "tile_growth": 1, "wave_cells": 2}  # of tiles for a CPU, to repay their trip
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -111,8 +110,7 @@ class _Batch:
         return self._results[number]
 
 
-def _crew(client: Any, workers: int, work: Work, tile_bytes: int) -> Crew:
-    together = 1 if tile_bytes > _LARGE_TILE else _BATCH
+def _crew(client: Any, workers: int, work: Work, together: int) -> Crew:
     return _batches(client, workers, work, together), _IN_FLIGHT * together * workers
 
 

@@ -23,7 +23,7 @@ class Team:
     """Several devices. To a planner it is one back end, `home`, which also runs the jobs that cannot travel."""
 
     def __init__(self, home: Backend, title: str, size: int, crew: Callable[[Work, int], Crew]) -> None:
-        """crew: from the work, and the bytes that a tile takes."""
+        """crew: from the work, and how many tiles repay a trip."""
         self.home, self.title, self.size, self.crew = home, title, size, crew
 
     def __getattr__(self, name: str) -> Any:

@@ -47,13 +47,15 @@ class Journal:
         import xxhash
 
         outline, arrays = _encode(record)
-        body = b"".join([outline, *(array.data for array in arrays)])
+        hasher = xxhash.xxh3_64(outline)
+        for array in arrays:
+            hasher.update(array.data)
         with _writing(self.path):
             if not self._appending:
                 self._file.truncate()  # drops a torn record
                 self._appending = True
-            self._file.write(_FRAME.pack(len(outline), len(body) - len(outline), xxhash.xxh3_64_intdigest(body)))
-            self._file.write(body)
+            self._file.write(_FRAME.pack(len(outline), sum(map(len, arrays)), hasher.intdigest()) + outline)
+            self._file.writelines(array.data for array in arrays)
             self._file.flush()  # which is enough if only this process dies
             if time.monotonic() > self._synced + _SYNC_SECONDS:
                 os.fsync(self._file.fileno())

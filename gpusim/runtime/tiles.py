@@ -46,6 +46,7 @@ class Job(Generic[Tile, Result]):
     saved: bool = False  # in a checkpoint, so its results are lists of arrays and plain values
     portable: bool = False  # `compute` and the tiles can be pickled, and reach device memory only through `Shared`
     optional: bool = False  # any first tiles give a result, so a time budget may cut it short
+    together: int = 1  # tiles that repay a trip to a cluster
 
 
 # Is shown each job before it starts, and says whether to run it.
@@ -126,7 +127,7 @@ def _crew(job: Job[Any, Any], backend: Backend, brief: bool) -> Crew:
     if brief:
         return calling_thread(home, work), 1
     if isinstance(backend, Team) and job.portable:
-        return backend.crew(work, job.tile_bytes)
+        return backend.crew(work, job.together)
     planned, actual = (
         max(min(own.threads, home.max_workers, (own.memory - job.held_bytes) // job.tile_bytes), 1)
         for own in (current(), current().actual or current())

@@ -32,6 +32,7 @@ def test_fixed_costs_and_compiling_are_not_multiplied(monkeypatch, power):
         (gpusim.discords, (X[:20_000],), {}),
         (gpusim.multichannel_profile, (X.reshape(2, -1), 20), {"include": [1]}),
         (gpusim.find, (X[:50], [X, X[:60]]), {"metric": gpusim.DTW(2)}),
+        (gpusim.find, (SERIES[:40], X), {}),
         (gpusim.pairwise, (SERIES, list(SERIES[:99])), {}),
         (gpusim.Index(SERIES).search, (), {"metric": gpusim.DTW(2)}),
         (gpusim.Index(SERIES).range_search, (SERIES, 1), {}),

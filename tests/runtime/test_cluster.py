@@ -77,6 +77,12 @@ def test_an_archive_is_sharded_and_sent_once(client, monkeypatch, tmp_path):
     assert [len(workers) for workers in homes] == [1, 1] and homes[0] != homes[1]
 
 
+def test_recordings_too_large_to_share_travel_in_parts(client):
+    with gpusim.settings(memory="16MB"):
+        recordings = [np.tile(X, 60), Y[:50], -Y]
+        assert_same(gpusim.find(Y[:40], recordings, 4, device=client), gpusim.find(Y[:40], recordings, 4))
+
+
 def test_a_mistake_found_on_a_worker_reaches_the_caller(client):
     with pytest.raises(gpusim.InputError, match="query 17 holds a value over"):
         _index(SERIES).search(

@@ -1,4 +1,4 @@
-"""Time checkpoints, Dask workers and dry runs, and the whole EEG recording. All sections take about 13 minutes."""
+"""Time checkpoints, Dask workers and dry runs, and the whole EEG recording. All sections take about 15 minutes."""
 
 import json
 import tempfile
@@ -14,13 +14,14 @@ from tests import recordings
 from . import timing
 
 _WHOLE_EEG = """
-import json, resource, time, gpusim
+import json, re, time, gpusim
 from tests import recordings
 x = recordings.eeg()
 gpusim.matrix_profile(x[:50_000], 256)
 started = time.perf_counter()
 gpusim.matrix_profile(x, 256, device="cpu")
-print(json.dumps([len(x), time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024]))
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())  # ru_maxrss would include the parent's
+print(json.dumps([len(x), time.perf_counter() - started, 1024 * int(peak[1])]))
 """
 
 

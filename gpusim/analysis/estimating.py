@@ -62,7 +62,7 @@ def estimate(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) 
     function: `matrix_profile`, `multichannel_profile`, `motifs`, `discords`, `find`, `pairwise`, or an index's
         `search` or `range_search`. What the call would refuse, for lack of memory too, is refused here.
     """
-    if (sampler := _SAMPLERS.get(getattr(function, "__func__", function))) is None:
+    if not callable(function) or (sampler := _SAMPLERS.get(getattr(function, "__func__", function))) is None:
         raise InputError(f"estimate cannot sample {function!r}; see its documentation for the functions that it can")
     try:
         given = dict(inspect.signature(function).bind(*arguments, **keywords).arguments)

@@ -60,7 +60,7 @@ def run(options: Namespace) -> None:
     if "channels" in table and len(columns) == len(x.channels):
         given = dict(zip(x.channels, columns, strict=True))
         table = table.assign(channels=table["channels"].map(lambda names: [given[name] for name in names]))
-    if table.empty:
+    if table.empty and deadline.coverage == 1:
         note("no two windows can be compared: they overlap, are flat, hold gaps or are ruled out")
     facts = {"Recording": x.describe()} | ({"Neighbours from": options.other.name} if options.other else {})
     facts["Window"] = ", ".join(describe_window(length, x.clock) for length in task.windows)

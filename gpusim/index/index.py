@@ -282,7 +282,8 @@ class Index:
             batches = [Batch(Rows.of(readable(array), state.normalize), np.arange(len(array)))] if len(array) else []
         if is_saving():
             asked = [batch.rows for batch in batches if not batch.segment]
-            identify([segment.fingerprint() for segment in state.segments], state.normalize, asked, metric, near_lists)
+            held = [segment.fingerprint(near_lists is not None) for segment in state.segments]
+            identify(held, state.normalize, asked, metric, near_lists)
         if isinstance(metric, Euclidean):
             return Searcher(backend, state, parts, batches, near_lists), single
         return ElasticSearcher(backend, state, parts, batches, metric), single

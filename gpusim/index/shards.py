@@ -21,7 +21,8 @@ def share(state: State, segment: Segment) -> Shared[Any]:
         _placed,
         replace(state, segments=(), manifest=b""),
         segment,
-        owner=segment.paa or segment,
+        owner=segment,
+        version=segment.paa is not None,
         shard=len(state.segments) > 1,
     )
 

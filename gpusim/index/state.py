@@ -129,12 +129,15 @@ class Segment:
         values = np.asarray(values) if isinstance(values, np.ndarray) else values
         return replace(self, values=values, mapped={}, checksums=None, names=None, files={})
 
-    def fingerprint(self) -> list[Any]:
+    def fingerprint(self, approximate: bool) -> list[Any]:
         """What its part in a result depends on."""
-        if self.checksums is not None:
-            return [self.checksums, self.ids, self.removed]
-        values = self.portable().values
-        return [*([values.flat, values.starts] if isinstance(values, Ragged) else [values]), self.ids, self.removed]
+        if self.checksums is None:
+            values = self.portable().values
+            content = values.flat if isinstance(values, Ragged) else values
+        else:
+            content = self.checksums
+        bounds = sorted(self.features[EUCLIDEAN].arrays.items()) if approximate else []
+        return [content, self.values.shape, self.values.dtype.str, self.lengths, self.ids, self.removed, bounds]
 
     def check_sizes(self) -> None:
         for file in self.mapped.values():

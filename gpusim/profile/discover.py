@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_count, as_numbers, as_radius, as_series, require_fit
-from ..runtime.checkpoint import Checkpoint, checkpointed, identify
+from ..runtime.checkpoint import Checkpoint, checkpointed, identify, recall
 from ..runtime.deadline import within
 from ..runtime.devices import Device
 from ..runtime.tiles import require_memory
@@ -123,7 +123,7 @@ class Task:
         """whole: compute all of each profile, for a picture or so that it can be cut short."""
         others = None if self.other is None else len(self.other)
         found = Motifs(as_count(k, "k", 1), self.samples, self.windows, self.scored, as_radius(radius), others)
-        if whole or self.scored or self.several_channels:
+        if recall("whole", whole) or whole or self.scored or self.several_channels:
             return found.pick(self.layers(discords=False))
         identify("motifs", found.k, radius)
         request, search, weights = self.open(self.windows[0])
@@ -134,7 +134,7 @@ class Task:
 
     def discords(self, k: int, whole: bool = False) -> Discords:
         found = Discords(as_count(k, "k", 1), self.samples, self.windows, self.scored)
-        if whole or self.scored or self.several_channels:
+        if recall("whole", whole) or whole or self.scored or self.several_channels:
             return found.pick(self.layers(discords=True))
         request, search, weights = self.open(self.windows[0])
         identify("discords", found.k, weights)

@@ -64,6 +64,8 @@ class MatrixProfile:
             columns |= {f"distance{suffix}": distances, f"neighbor{suffix}": indices}
             if request.neighbors_clock:
                 columns[f"neighbor_time{suffix}"] = request.neighbors_clock.at(indices)
+        if self.partial:
+            columns["partial"] = True
         starts = pd.RangeIndex(request.count, name="start")
         return pd.DataFrame(columns, request.clock.at(starts).rename("time") if request.clock else starts)
 

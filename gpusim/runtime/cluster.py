@@ -27,7 +27,7 @@ _ATTEMPTS = 4  # to send data to workers that then die with it
 _IN_FLIGHT = 3  # tasks for each worker, so that the next is always there
 _GROWTH = {"min_tile": 2, "max_tile": 2, "tile_growth": 1, "wave_cells": 2}  # of tiles for a CPU, to repay their trip
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_sent: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()  # a future for each owner and client
+_sent: WeakKeyDictionary[object, dict[Any, Any]] = WeakKeyDictionary()  # futures, by client and version
 
 
 def cluster_team(client: Any) -> Team:
@@ -142,17 +142,17 @@ def _batches(client: Any, workers: int, work: Work, together: int) -> Iterator[S
 
 
 def _send(client: Any, shared: Shared[Any]) -> Any:
-    futures = _sent.setdefault(shared.owner, {})
+    futures, key = _sent.setdefault(shared.owner, {}), (client.id, shared.version)
     for attempts_left in reversed(range(_ATTEMPTS)):
-        if client.id in futures and futures[client.id].status in ("finished", "pending"):
+        if key in futures and futures[key].status in ("finished", "pending"):
             break
         _require_workers(client)
         try:
-            (futures[client.id],) = client.scatter([shared], broadcast=not shared.shard, hash=False)
+            (futures[key],) = client.scatter([shared], broadcast=not shared.shard, hash=False)
         except (OSError, KeyError) as error:  # a worker died meanwhile
             if not attempts_left:
                 raise DeviceError(f"data cannot be sent to the cluster: {error}") from None
-    return futures[client.id]
+    return futures[key]
 
 
 def _pack(content: Any) -> tuple[bytes, list[Shared[Any]]]:

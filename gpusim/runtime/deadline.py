@@ -13,6 +13,8 @@ from typing import Any
 from ..errors import InputError
 from ..series.clock import seconds_of
 
+_LONGEST_WAIT = 1e6  # seconds for one tile; threads cannot wait for any length of time
+
 
 @dataclass
 class Deadline:
@@ -22,7 +24,7 @@ class Deadline:
 
     @property
     def seconds_left(self) -> float | None:
-        return None if self.at == math.inf else max(self.at - time.monotonic(), 0)
+        return None if self.at == math.inf else min(max(self.at - time.monotonic(), 0), _LONGEST_WAIT)
 
     @property
     def coverage(self) -> float:
@@ -43,7 +45,7 @@ def within(budget: Any) -> Iterator[Deadline]:
     seconds = math.inf if budget is None else seconds_of(budget)
     if seconds is None and (isinstance(budget, numbers.Real) or re.fullmatch(r"\d*\.?\d+", str(budget))):
         seconds = float(budget)
-    if seconds is None or not seconds > 0:
+    if seconds is None or isinstance(budget, bool) or not seconds > 0:
         raise InputError(f"time_budget must be a number of seconds or a duration such as '10min', not {budget!r}")
     token = _deadline.set(deadline := Deadline(time.monotonic() + seconds))
     try:

@@ -92,10 +92,10 @@ def open_journal(path: Path) -> Iterator[Journal]:
     """An empty one, if there is no file. Any file that is no checkpoint is left alone."""
     from filelock import FileLock, Timeout
 
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise StoreError(f"the checkpoint {path} must be a file in a folder that exists")
     with ExitStack() as held:
         with _writing(path):
+            if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+                raise StoreError(f"the checkpoint {path} must be a file in a folder that exists")
             try:
                 held.enter_context(FileLock(path.with_name(f".{path.name}.lock"), timeout=0))
             except Timeout:

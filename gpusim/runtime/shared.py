@@ -15,11 +15,14 @@ Value = TypeVar("Value")
 class Shared(Generic[Value]):
     """`make(backend, *arguments)`, which is called once on each device that needs it. The arguments never change.
 
-    To a cluster it is sent once for as long as `owner` lives. A shard goes to one worker, and anything else to all.
+    To a cluster it is sent once for each `version` of a living `owner`. A shard goes to one worker, and anything else
+    to all.
     """
 
-    def __init__(self, make: Callable[..., Value], *arguments: Any, owner: object = None, shard: bool = False) -> None:
-        self._make, self._arguments, self._owner, self.shard = make, arguments, owner, shard
+    def __init__(
+        self, make: Callable[..., Value], *arguments: Any, owner: object = None, version: int = 0, shard: bool = False
+    ) -> None:
+        self._make, self._arguments, self._owner, self.version, self.shard = make, arguments, owner, version, shard
         self._made: dict[str, Value] = {}
         self._lock = Lock()
 

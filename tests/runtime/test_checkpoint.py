@@ -86,6 +86,22 @@ def test_another_job_is_refused(small_tiles, path, function, arguments, others):
     assert path.read_bytes() == saved
 
 
+def test_an_index_of_another_shape_or_plan_is_refused(path, tmp_path, many_lists):
+    gpusim.Index(SERIES, path=tmp_path / "a").search(checkpoint=path)
+    with pytest.raises(gpusim.StoreError, match="from another job"):
+        gpusim.Index(SERIES.reshape(-1, 2, 12), path=tmp_path / "b").search(checkpoint=path)
+    path.unlink()
+    gpusim.Index(SERIES, features="pca").search(approximate=1, checkpoint=path)
+    with pytest.raises(gpusim.StoreError, match="from another job"):
+        gpusim.Index(SERIES, features="dft").search(approximate=1, checkpoint=path)
+
+
+def test_findings_go_on_without_their_budget(small_tiles, path):
+    with pytest.warns(UserWarning, match="partial"):
+        gpusim.motifs(X, 32, time_budget=1e-9, checkpoint=path)
+    assert_same(gpusim.motifs(X, 32, checkpoint=path), gpusim.motifs(X, 32, time_budget=1e12), exactly=False)
+
+
 def test_other_files_and_other_jobs_are_left_alone(path):
     for content, message in (b"notes\n", "is no checkpoint"), (b"gpusim checkpoint 99\n", "a later gpusim"):
         path.write_bytes(content)

@@ -77,6 +77,13 @@ def test_an_archive_is_sharded_and_sent_once(client, monkeypatch, tmp_path):
     assert [len(workers) for workers in homes] == [1, 1] and homes[0] != homes[1]
 
 
+def test_workers_see_every_edit(client):
+    index, queries = gpusim.Index(SERIES), SERIES[:30]
+    for number, metric in enumerate([gpusim.Euclidean(), gpusim.DTW(2), gpusim.Euclidean(), gpusim.DTW(2)]):
+        index.remove(number)
+        assert_same(index.search(queries, 3, metric, device=client), index.search(queries, 3, metric), exactly=False)
+
+
 def test_recordings_too_large_to_share_travel_in_parts(client):
     with gpusim.settings(memory="16MB"):
         recordings = [np.tile(X, 60), Y[:50], -Y]

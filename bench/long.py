@@ -43,15 +43,18 @@ def _jobs(scale):
 
 
 def checkpoints():
-    """The medians of calls in turn, as the machine's speed drifts."""
-    for name, function, arguments in _jobs(3):
-        call = partial(function, *arguments, device="cpu")
+    """The machine's speed drifts by more than the cost, so calls come in pairs, in either order by turns."""
+    for name, function, arguments in _jobs(0.6):
+        call, pairs = partial(function, *arguments, device="cpu"), []
         call()
         with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, str(number)) for number in range(3)]
-            plain, saved = np.median([(_seconds(call), _seconds(partial(call, checkpoint=path))) for path in paths], 0)
-            row = {"workload": name, "seconds": plain, "cost": saved / plain - 1, "bytes": paths[0].stat().st_size}
-            yield row | {"resuming seconds": _seconds(partial(call, checkpoint=paths[0]))}
+            path = Path(folder, "job")
+            for order in 5 * [1, -1]:
+                path.unlink(missing_ok=True)
+                pairs.append([_seconds(partial(call, checkpoint=one)) for one in (None, path)[::order]][::order])
+            plain, saved = np.transpose(pairs)
+            row = {"workload": name, "seconds": np.median(plain), "cost": np.median(saved / plain) - 1}
+            yield row | {"bytes": path.stat().st_size, "resuming seconds": _seconds(partial(call, checkpoint=path))}
 
 
 def cluster():

@@ -19,7 +19,8 @@ END = object()  # in place of a record, once all are read
 
 _MAGIC = b"gpusim checkpoint "
 _FRAME = struct.Struct("<QQQ")  # the bytes of a record's outline and of its arrays, and their checksum
-_SYNC_SECONDS = 10
+_FLUSH_SECONDS, _SYNC_SECONDS = 0.5, 10
+_BUFFER = 2**18  # bytes; a call to the system for each small tile would slow a search by a tenth
 
 
 class Journal:
@@ -27,7 +28,7 @@ class Journal:
 
     def __init__(self, path: Path, file: IO[bytes]) -> None:
         self.path, self._file, self._synced = path, file, time.monotonic()
-        self._reading, self._appending = True, False
+        self._reading, self._appending, self._flushed = True, False, 0.0
 
     def read(self) -> Any:
         if not self._reading:
@@ -56,10 +57,12 @@ class Journal:
                 self._appending = True
             self._file.write(_FRAME.pack(len(outline), sum(map(len, arrays)), hasher.intdigest()) + outline)
             self._file.writelines(array.data for array in arrays)
-            self._file.flush()  # which is enough if only this process dies
-            if time.monotonic() > self._synced + _SYNC_SECONDS:
+            if (now := time.monotonic()) > self._flushed + _FLUSH_SECONDS:
+                self._file.flush()  # which is enough if only this process dies
+                self._flushed = now
+            if now > self._synced + _SYNC_SECONDS:
                 os.fsync(self._file.fileno())
-                self._synced = time.monotonic()
+                self._synced = now
 
 
 def _encode(record: Any) -> tuple[bytes, list[np.ndarray]]:
@@ -102,7 +105,7 @@ def open_journal(path: Path) -> Iterator[Journal]:
                 raise StoreError(f"another job is using the checkpoint {path}") from None
             if not path.exists() or path.stat().st_size == 0:
                 _create(path)
-            file = path.open("r+b")
+            file = path.open("r+b", _BUFFER)
         held.callback(_close, file)
         first = file.readline(64)
         if not first.startswith(_MAGIC):
@@ -129,7 +132,7 @@ def _create(path: Path) -> None:
 
 
 def _close(file: IO[bytes]) -> None:
-    with suppress(OSError):  # only a write that has already failed can be waiting
+    with suppress(OSError):  # the last few tiles are not worth a result, or an error that is under way
         file.close()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import Archive, Recording, find
 from ..errors import InputError
-from ..io.npy import open_npy
+from ..io.npy import is_npy, open_npy
 from ..kernels.ragged import Ragged
 from ..output.result import Columns, Panel, Result
 from ..series.timed import compare_rates
@@ -24,7 +24,7 @@ def run(options: Namespace) -> None:
     check_destinations(options)
     metric, recordings, sources = metric_of(options), list[Recording](), list[tuple[str, str | None]]()
     for path in options.files:
-        found = read_file(path, options, "recording" if _is_npy(path) else None, or_only=True)
+        found = read_file(path, options, "recording" if is_npy(path) else None, or_only=True)
         if isinstance(found, Archive):
             recordings += found
             sources += [(str(path), str(name)) for name in (range(len(found)) if found.ids is None else found.ids)]
@@ -53,14 +53,10 @@ def run(options: Namespace) -> None:
     deliver(Result(f"Matches of {options.query.name}", facts, table, panels), options)
 
 
-def _is_npy(path: Path) -> bool:
-    return path.suffix.lower() == ".npy"
-
-
 def _read_queries(options: Namespace, searched: Recording) -> list[np.ndarray]:
     """Each shaped (channels, length)."""
     path = options.query
-    if _is_npy(path) and options.query_rows is None and options.query_series is None:
+    if is_npy(path) and options.query_rows is None and options.query_series is None:
         stack = open_npy(path)
         stack = stack.T if stack.shape[1:] == (1,) else stack  # a column is one query, as it is one recording
         if stack.size == 0 or stack.ndim not in (1, 2, 3):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_numbers
+from ..io.npy import is_npy
 from ..io.options import Options
 from ..io.read import KEYWORDS, read_with
 from ..kernels.layout import Array
@@ -41,7 +42,7 @@ def read_file(path: Path, options: Namespace, kind: str | None, **instead: Any) 
 
 def read_series(path: Path, options: Namespace) -> Any:
     """An `Archive`, or the path of a plain .npy file, which an index maps for itself."""
-    plain = path.suffix.lower() == ".npy" and options.series_in is None
+    plain = is_npy(path) and options.series_in is None
     return path if plain else read_file(path, options, "archive")
 
 

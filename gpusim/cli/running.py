@@ -22,10 +22,9 @@ def connected(options: Namespace) -> Iterator[None]:
         return
     if options.device != "auto":
         raise InputError("--scheduler leaves the device to each worker; leave out --device")
+    distributed = extra("distributed", "dask", "--scheduler")
     try:
-        client = extra("distributed", "dask", "--scheduler").Client(options.scheduler, timeout=_PATIENCE)
-    except InputError:
-        raise
+        client = distributed.Client(options.scheduler, timeout=_PATIENCE)
     except (OSError, ValueError) as error:
         raise DeviceError(f"no Dask scheduler answers at {options.scheduler}: {error}") from None
     with client:

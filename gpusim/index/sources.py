@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_numbers, gpu_of
-from ..io.npy import open_npy
+from ..io.npy import is_npy, open_npy
 from ..io.options import Options
 from ..io.read import read_with
 from ..kernels.layout import Array
@@ -54,7 +54,7 @@ def pieces(source: Any, name: str, on_host: bool, lasting: bool = True) -> Itera
 def opened(source: Any) -> Any:
     """With an `Archive` for each file that is not .npy."""
     if _is_path(source):
-        return source if Path(source).suffix.lower() == ".npy" else read_with(source, Options(kind="archive"))
+        return source if is_npy(Path(source)) else read_with(source, Options(kind="archive"))
     return list(map(opened, source)) if isinstance(source, Sequence) and names_files(source) else source
 
 

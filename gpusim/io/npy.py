@@ -17,6 +17,10 @@ from .libraries import reading, require_room
 from .options import Options, option
 
 
+def is_npy(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
+
+
 def open_npy(path: Path) -> np.ndarray:
     if not path.is_file():
         raise InputError(f"{path} is not a file; check the path")

@@ -3,14 +3,13 @@
 import json
 import os
 import re
-import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from ..errors import InputError
 from ..io.libraries import extra
+from ..runtime.files import written_whole
 from .result import Columns, Result
 from .text import as_json, plain_cells
 
@@ -37,37 +36,25 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
 
 def save(result: Result, outputs: Sequence[Path]) -> None:
     for path in outputs:
-        with _whole(path) as file:
-            match path.suffix.lower():
-                case ".csv":
-                    _write_csv(result.table, file)
-                case ".json":
-                    file.writelines(part.encode() for part in as_json(result.table))
-                case ".parquet":
-                    _frame(result.table).to_parquet(file, index=False)
-                case picture:
-                    from .report import write_picture  # which loads matplotlib
-
-                    write_picture(result, file, picture[1:])
+        try:
+            with written_whole(path) as file:
+                _write(result, file, path.suffix.lower())
+        except OSError as error:
+            raise InputError(f"{path} cannot be written: {error.strerror or error}") from None
 
 
-@contextmanager
-def _whole(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears when all of it is written, or not at all."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}") from None
-    finally:
-        draft.unlink(missing_ok=True)
+def _write(result: Result, file: IO[bytes], suffix: str) -> None:
+    match suffix:
+        case ".csv":
+            _write_csv(result.table, file)
+        case ".json":
+            file.writelines(part.encode() for part in as_json(result.table))
+        case ".parquet":
+            _frame(result.table).to_parquet(file, index=False)
+        case picture:
+            from .report import write_picture  # which loads matplotlib
+
+            write_picture(result, file, picture[1:])
 
 
 def _frame(table: Columns) -> Any:

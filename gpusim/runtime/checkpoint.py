@@ -16,7 +16,7 @@ import numpy as np
 
 from ..errors import InputError, StoreError
 from .journal import END, Journal, open_journal
-from .settings import current, using
+from .settings import actual, current, using
 
 Value = TypeVar("Value")
 Checkpoint = str | os.PathLike[str] | None
@@ -43,7 +43,7 @@ def checkpointed(path: Checkpoint) -> Iterator[None]:
         token = _open.set(_Open(journal))
         try:
             threads, memory = recall("settings", (current().threads, current().memory))
-            with using(replace(current(), threads=threads, memory=memory, actual=current().actual or current())):
+            with using(replace(current(), threads=threads, memory=memory, actual=actual())):
                 yield
         finally:
             _open.reset(token)

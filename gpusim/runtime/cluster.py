@@ -126,9 +126,8 @@ def _batches(client: Any, workers: int, work: Work, together: int) -> Iterator[S
             batch = _Batch(client, work)
         batches.add(batch)
         batch.tiles.append(tile)
-        if len(batch.tiles) >= min(
-            1 + (count := count + 1) // (4 * workers), together
-        ):  # a short job needs all workers
+        count += 1
+        if len(batch.tiles) >= min(1 + count // (4 * workers), together):  # a short job needs all workers
             batch.submit()
         return partial(batch.result, len(batch.tiles) - 1)
 

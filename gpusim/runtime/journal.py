@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import struct
 import time
 from collections.abc import Iterator
@@ -13,11 +12,13 @@ from typing import IO, Any
 import numpy as np
 
 from ..errors import StoreError
+from .files import written_whole
 
 FORMAT = 1
 END = object()  # in place of a record, once all are read
 
 _MAGIC = b"gpusim checkpoint "
+_FIRST_LINE = _MAGIC + b"%d\n" % FORMAT
 _FRAME = struct.Struct("<QQQ")  # the bytes of a record's outline and of its arrays, and their checksum
 _FLUSH_SECONDS, _SYNC_SECONDS = 0.5, 10
 _BUFFER = 2**18  # bytes; a call to the system for each small tile would slow a search by a tenth
@@ -104,31 +105,16 @@ def open_journal(path: Path) -> Iterator[Journal]:
             except Timeout:
                 raise StoreError(f"another job is using the checkpoint {path}") from None
             if not path.exists() or path.stat().st_size == 0:
-                _create(path)
+                with written_whole(path) as new:
+                    new.write(_FIRST_LINE)
             file = path.open("r+b", _BUFFER)
         held.callback(_close, file)
         first = file.readline(64)
         if not first.startswith(_MAGIC):
             raise StoreError(f"{path} is no checkpoint of gpusim, and was left as it is; choose another name")
-        if first != _first_line():
+        if first != _FIRST_LINE:
             raise StoreError(f"the checkpoint {path} is from a later gpusim; upgrade to go on with it")
         yield Journal(path, file)
-
-
-def _first_line() -> bytes:
-    return _MAGIC + b"%d\n" % FORMAT
-
-
-def _create(path: Path) -> None:
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
-            file.write(_first_line())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _close(file: IO[bytes]) -> None:

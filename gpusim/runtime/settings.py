@@ -33,6 +33,11 @@ def current() -> Settings:
     return _chosen.get() or _defaults()
 
 
+def actual() -> Settings:
+    """What this run may use, whatever it is planned by."""
+    return current().actual or current()
+
+
 @contextmanager
 def settings(
     *, threads: int | None = None, memory: int | str | None = None, progress: bool | None = None

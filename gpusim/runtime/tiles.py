@@ -16,7 +16,7 @@ from . import checkpoint
 from .crews import Crew, Team, Wait, calling_thread, home_backend, threads
 from .deadline import Deadline, current_deadline
 from .journal import END
-from .settings import current
+from .settings import actual, current
 
 Tile = TypeVar("Tile")
 Result = TypeVar("Result")
@@ -63,7 +63,7 @@ def affordable(backend: Backend, held_bytes: int, bytes_each: int) -> int:
 
 
 def require_memory(needed: int, advice: str = "pass a shorter series") -> None:
-    if needed > (budget := (current().actual or current()).memory):
+    if needed > (budget := actual().memory):
         raise MemoryBudgetError(
             f"this job needs about {needed / 1e6:,.0f} MB and the memory budget is {budget / 1e6:,.0f} MB; "
             f"raise it with gpusim.settings(memory=...) or --memory, or {advice}"
@@ -128,11 +128,11 @@ def _crew(job: Job[Any, Any], backend: Backend, brief: bool) -> Crew:
         return calling_thread(home, work), 1
     if isinstance(backend, Team) and job.portable:
         return backend.crew(work, job.together)
-    planned, actual = (
+    planned, workers = (
         max(min(own.threads, home.max_workers, (own.memory - job.held_bytes) // job.tile_bytes), 1)
-        for own in (current(), current().actual or current())
+        for own in (current(), actual())
     )
-    return threads([home] * actual, work), _IN_FLIGHT * planned
+    return threads([home] * workers, work), _IN_FLIGHT * planned
 
 
 def _compute(compute: Any, split: Any, backend: Backend, tile: Any, stop: Event) -> dict[str, Any]:

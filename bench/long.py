@@ -44,12 +44,12 @@ def _jobs(scale):
 
 def checkpoints():
     """The machine's speed drifts by more than the cost, so calls come in pairs, in either order by turns."""
-    for name, function, arguments in _jobs(0.6):
+    for name, function, arguments in _jobs(4):
         call, pairs = partial(function, *arguments, device="cpu"), []
         call()
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "job")
-            for order in 5 * [1, -1]:
+            for order in 2 * [1, -1]:
                 path.unlink(missing_ok=True)
                 pairs.append([_seconds(partial(call, checkpoint=one)) for one in (None, path)[::order]][::order])
             plain, saved = np.transpose(pairs)

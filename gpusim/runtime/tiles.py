@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 
 PROGRESS_DELAY = 0.5  # seconds before a bar appears
 _IN_FLIGHT = 2  # tiles for each thread
+_NEVER = Event()
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,13 @@ def run(job: Job[Tile, Result], backend: Backend, brief: bool = False) -> None:
     require_memory(job.held_bytes + job.tile_bytes)
     if (inspect := inspector.get()) and not inspect(job, backend):
         return
+    deadline, done = current_deadline() if job.optional else Deadline(), 0
+    if brief and not checkpoint.is_saving() and deadline.seconds_left is None:  # the rest would add a fifth to it
+        for _, tile in job.tiles:
+            _merge(job, tile, _compute(job.compute, job.split, home_backend(backend), tile, _NEVER))
+        return
     crew, depth = _crew(job, backend, brief)
     depth = checkpoint.begin_job([job.label, int(job.size), backend.tile_growth], depth) if job.saved else depth
-    deadline, done = current_deadline() if job.optional else Deadline(), 0
     started: deque[tuple[int, Tile, Wait | None, Any]] = deque()
 
     with crew as start, _progress(job.label, job.size, not brief) as advance, suppress(_OutOfTime):

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+
+from .caching import cached_property
 
 ANY_LENGTH = 0  # in a shape
 

@@ -1,11 +1,11 @@
 """A set of features for some series: a faiss index that holds their bytes, and the bounds that go with it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from ..kernels.caching import cached_property
 from ..kernels.lists import BLOCK, Lists, padded
 
 # `Lists` without the addresses, which differ in every process.

@@ -4,12 +4,12 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError, StoreError
+from ..kernels.caching import cached_property
 from ..kernels.layout import Array
 from ..kernels.lists import Rows
 from ..kernels.ragged import Ragged
@@ -51,7 +51,7 @@ class Segment:
     features: dict[str, FeatureSet] = field(default_factory=dict)
     files: dict[str, Any] = field(default_factory=dict)  # the manifest's entry for each part that is saved
     ragged_gaps: np.ndarray | None = None  # the rows with gaps, which are otherwise listed with the features
-    derived: dict[str, Any] = field(default_factory=dict)  # from the values, when first needed: "frame" and "paa"
+    derived: dict[str, Any] = field(default_factory=dict)  # from the values, when needed: frame, paa, features
 
     @cached_property
     def count(self) -> int:
@@ -127,7 +127,8 @@ class Segment:
         self.check_rows(np.arange(len(self.ids)))
         values = self.values if home_of(self.values).name == "cpu" else self._host_values
         values = np.asarray(values) if isinstance(values, np.ndarray) else values
-        return replace(self, values=values, mapped={}, checksums=None, names=None, files={})
+        derived = {name: made for name, made in self.derived.items() if name != "features"}
+        return replace(self, values=values, mapped={}, checksums=None, names=None, files={}, derived=derived)
 
     def fingerprint(self, approximate: bool) -> list[Any]:
         """What its part in a result depends on."""

@@ -1,12 +1,12 @@
 """Tables that already have typed columns: Parquet files, and pandas and polars objects."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..kernels.caching import cached_property
 from ..series.frames import as_pandas, has_time_index, stamps_of
 from .libraries import extra, reading, require_room
 from .options import Options

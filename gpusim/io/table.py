@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..kernels.caching import cached_property
 from .cells import EITHER, MISSING, decimal_mark, kind_of
 from .options import option
 

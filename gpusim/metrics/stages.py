@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels import elements, pairs
 from ..kernels.backend import Backend
+from ..kernels.caching import cached_property
 from ..kernels.layout import Array
 from ..kernels.pairs import Collection, Envelope, Envelopes, Measure
 from .elastic import LCSS

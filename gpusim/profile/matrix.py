@@ -1,13 +1,13 @@
 """The matrix profile of one channel."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import InputError, warn
 from ..inputs import as_count, as_radius
+from ..kernels.caching import cached_property
 from ..runtime.checkpoint import Checkpoint, checkpointed
 from ..runtime.crews import title_of
 from ..runtime.deadline import within

@@ -9,6 +9,7 @@ import pytest
 
 import gpusim
 from gpusim.index import placement
+from gpusim.kernels.caching import cached_property
 from gpusim.runtime import blas, machine
 from tests.long_jobs import CALLS, SERIES, X, assert_same
 
@@ -84,3 +85,23 @@ def test_limits_of_a_container(tmp_path, monkeypatch, own, files, cpus, memory):
     monkeypatch.setattr(machine, "GROUPS", tmp_path)
     monkeypatch.setattr(machine.os, "sched_getaffinity", lambda process: range(64), raising=False)
     assert (machine.count_cpus(), machine.total_memory()) == (cpus, memory or psutil.virtual_memory().total)
+
+
+def test_a_cached_property_holds_no_lock_that_a_child_could_inherit():
+    inside, done = threading.Event(), threading.Event()
+
+    class Slow:
+        @cached_property
+        def value(self):
+            if not inside.is_set():
+                inside.set()
+                return done.wait(5)
+            return "not held up"
+
+    first, second = Slow(), Slow()
+    (thread := threading.Thread(target=lambda: first.value)).start()
+    inside.wait()
+    assert second.value == "not held up"
+    done.set()
+    thread.join()
+    assert first.value is True

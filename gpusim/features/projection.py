@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .transforms import even_edges, fourier, inverse_fourier, inverse_wavelet, principal_axes, wavelet_transform
+
 WAVELET = "db2"
 _FULL_PCA = 512  # the longest series whose whole covariance is decomposed
 _SHRINK = 1 - 2.0**-36  # covers the rounding of a basis that is meant to be orthonormal
@@ -35,50 +37,34 @@ def _strongest(coefficients: np.ndarray, count: int) -> np.ndarray:
 
 
 def _dft(sample: np.ndarray, count: int) -> np.ndarray:
-    length = sample.shape[-1]
-    paired = slice(1, (length + 1) // 2)  # frequencies that have a sine as well as a cosine
-    weights = np.ones(length // 2 + 1)
-    weights[paired] = np.sqrt(2)
-    spectra = np.fft.rfft(sample, norm="ortho") * weights.astype(sample.dtype)
-    chosen = _strongest(np.concatenate([spectra.real, spectra.imag[..., paired]], axis=-1), count)
-    spectra = chosen[..., : len(weights)].astype(complex)
-    spectra[..., paired] += 1j * chosen[..., len(weights) :]
-    return np.fft.irfft(spectra / weights, length, norm="ortho")
+    return inverse_fourier(_strongest(fourier(sample), count), sample.shape[-1])
 
 
 def _paa(sample: np.ndarray, count: int) -> np.ndarray:
     size = sample.shape[1] * sample.shape[2]
     # Stepping by the golden ratio spreads the first few segments over the whole series.
     order = np.argsort(np.arange(count) * (np.sqrt(5) - 1) / 2 % 1)
-    inside = np.arange(size) * count // size == order[:, None]
+    edges = even_edges(size, count)
+    inside = (np.arange(size) >= edges[order, None]) & (np.arange(size) < edges[order + 1, None])
     return inside / np.sqrt(inside.sum(axis=1, keepdims=True))
 
 
 def _wavelet(sample: np.ndarray, count: int) -> np.ndarray:
     import pywt
 
-    # The periodised transform is orthonormal only on a multiple of 2^level, so series are padded with zeros.
-    length = sample.shape[-1]
-    level = pywt.dwt_max_level(length, WAVELET)
-    extended = np.pad(sample, [(0, 0), (0, 0), (0, -length % 2**level)])
-    bands = pywt.wavedec(extended, WAVELET, "periodization", level)
-    chosen = _strongest(np.concatenate(bands, axis=-1), count)
-    bands = np.split(chosen, np.cumsum([band.shape[-1] for band in bands[:-1]], dtype=int), axis=-1)
-    return pywt.waverec(bands, WAVELET, "periodization")[..., :length]
+    level = pywt.dwt_max_level(sample.shape[-1], WAVELET)
+    chosen = _strongest(wavelet_transform(sample, WAVELET, level), count)
+    return inverse_wavelet(chosen, sample.shape[-1], WAVELET, level)
 
 
 def _pca(sample: np.ndarray, count: int) -> np.ndarray:
     flat = sample.reshape(len(sample), -1)
     if flat.shape[1] <= _FULL_PCA:
-        return _principal_axes(flat)[:count]
+        return principal_axes(flat)[:count]
     # One step of subspace iteration from the strongest frequencies.
     start = _dft(sample, count).reshape(count, -1).astype(flat.dtype)
     span = np.linalg.qr((flat.T @ (flat @ start.T)).astype(np.float64)).Q
-    return _principal_axes(flat @ span.astype(flat.dtype)) @ span.T
-
-
-def _principal_axes(flat: np.ndarray) -> np.ndarray:
-    return np.linalg.eigh((flat.T @ flat).astype(np.float64)).eigenvectors.T[::-1]
+    return principal_axes(flat @ span.astype(flat.dtype)) @ span.T
 
 
 KINDS: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {"dft": _dft, "paa": _paa, "wavelet": _wavelet, "pca": _pca}

@@ -13,49 +13,31 @@ from ..index.index import Index
 from ..inputs import as_count
 from ..kernels.ragged import Ragged
 from ..kernels.rounding import TOLERANCE
-from ..metrics.elastic import DTW
-from ..metrics.metric import EUCLIDEAN, Metric, require_metric
-from ..runtime.arrays import as_array, as_list, require_time_last
-from ..series.archive import Archive
+from ..metrics.elastic import DTW, LCSS
+from ..metrics.metric import EUCLIDEAN, AnyMetric, named, require_searchable
+from ..runtime.arrays import as_array
+from .checked import checked
 
-_NAMED_METRICS: dict[str, Any] = {"euclidean": EUCLIDEAN, "dtw": DTW()}
 _NEIGHBORS_AT_ONCE = 2**22
 
 
 class _Neighbors(base.BaseEstimator):
     n_neighbors: int
-    metric: Metric | str
+    metric: AnyMetric | str
     normalize: bool
     device: str
 
     def _fit(self, X: Any) -> None:
         as_count(self.n_neighbors, "n_neighbors", 1)
-        self.metric_ = _NAMED_METRICS.get(self.metric, self.metric) if isinstance(self.metric, str) else self.metric
-        require_metric(self.metric_)
-        for name in "n_features_in_", "feature_names_in_":
-            self.__dict__.pop(name, None)
-        series = self._checked(X, reset=True)
-        if len(series.shape) == 3:
-            require_time_last(series, "X")  # tslearn has its channels last
-        if isinstance(series, Ragged) and self.metric_ == EUCLIDEAN:
+        self.metric_ = named(self.metric)
+        require_searchable(self.metric_)
+        series = checked(self, X, reset=True)
+        if isinstance(series, Ragged) and not isinstance(self.metric_, DTW | LCSS):
             raise InputError("the series of X differ in length; for those, use gpusim.DTW or gpusim.LCSS")
         self.index_ = Index(
             series if isinstance(series, Ragged) else np.array(series), self.normalize, device=self.device
         )
         self.n_samples_fit_ = len(self.index_)
-
-    def _checked(self, X: Any, reset: bool) -> Any:
-        """scikit-learn checks a plain table. It knows neither unequal lengths nor a change of length."""
-        X = X.values if isinstance(X, Archive) else X
-        listed = None if sparse.issparse(X) else as_list(X)
-        if listed is not None:
-            X = as_array(listed, "X", True)
-        if isinstance(X, Ragged):
-            validation.assert_all_finite(X.flat, input_name="X")
-            return X
-        if not reset and self.metric_ != EUCLIDEAN and (listed is not None or self.index_.shape[-1] is None):
-            return validation.check_array(X, allow_nd=True, input_name="X")
-        return validation.validate_data(self, X, reset=reset, allow_nd=True)
 
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
         """Distances and positions in the training set, nearest first, and the earlier first where they tie.
@@ -67,7 +49,7 @@ class _Neighbors(base.BaseEstimator):
         if k > self.n_samples_fit_ - (X is None):
             raise InputError(f"n_neighbors is {k}, which is too many for n_samples_fit = {self.n_samples_fit_}")
         if X is not None:
-            distances, ids = self._nearest(self._checked(X, reset=False), k)
+            distances, ids = self._nearest(checked(self, X, False, isinstance(self.metric_, DTW | LCSS)), k)
         else:
             distances, ids = self._nearest(as_array(self.index_.series(self.index_.ids), "X", True), k + 1)
             others = ids != np.arange(len(ids))[:, None]
@@ -111,7 +93,7 @@ class _Voter(_Neighbors):
     _voting: Any
 
     def __init__(
-        self, n_neighbors: int = 1, *, metric: Metric | str = "euclidean", weights: Any = "uniform",
+        self, n_neighbors: int = 1, *, metric: AnyMetric | str = "euclidean", weights: Any = "uniform",
         normalize: bool = True, device: str = "auto",
     ) -> None:  # fmt: skip
         self.n_neighbors, self.metric, self.weights = n_neighbors, metric, weights
@@ -147,7 +129,7 @@ class _Voter(_Neighbors):
 class KNeighborsClassifier(base.ClassifierMixin, _Voter):
     """Gives a series the commonest label among its exact nearest neighbours.
 
-    metric: gpusim.Euclidean(), gpusim.DTW(...) or gpusim.LCSS(...); or "euclidean" or "dtw".
+    metric: any that an index takes, such as gpusim.DTW("10%"); or "euclidean" or "dtw".
     weights: "uniform", "distance" or a function, as in scikit-learn.
     normalize: compare shapes. With False, the values are compared as they are, as other libraries do.
     """
@@ -187,7 +169,7 @@ class KNeighborsTransformer(base.ClassNamePrefixFeaturesOutMixin, base.Transform
     """
 
     def __init__(
-        self, n_neighbors: int = 5, *, mode: str = "distance", metric: Metric | str = "euclidean",
+        self, n_neighbors: int = 5, *, mode: str = "distance", metric: AnyMetric | str = "euclidean",
         normalize: bool = True, device: str = "auto",
     ) -> None:  # fmt: skip
         self.n_neighbors, self.mode, self.metric = n_neighbors, mode, metric

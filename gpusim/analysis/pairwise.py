@@ -8,12 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from ..features.batch import in_tiles
 from ..kernels import pairs
 from ..kernels.backend import Backend
+from ..metrics.derived import Derived
 from ..metrics.elastic import DTW, LCSS, band_at
 from ..metrics.euclidean import Euclidean
 from ..metrics.given import Given, common_scale, require_comparable, size_range
-from ..metrics.metric import EUCLIDEAN, GPU_WORK_BYTES, Metric, bands_of, gpu_cells, measure_of, require_metric
+from ..metrics.metric import (
+    EUCLIDEAN,
+    GPU_WORK_BYTES,
+    AnyMetric,
+    Metric,
+    bands_of,
+    gpu_cells,
+    measure_of,
+    require_metric,
+)
 from ..metrics.packed import Packed, to_distances
 from ..runtime.arrays import MOST_VALUES
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify
@@ -29,7 +40,7 @@ _UNINTERRUPTED_CELLS = 2**28
 
 
 def pairwise(
-    X: Any, Y: Any = None, metric: Metric = EUCLIDEAN, *, normalize: bool = True, device: Device = "auto",
+    X: Any, Y: Any = None, metric: AnyMetric = EUCLIDEAN, *, normalize: bool = True, device: Device = "auto",
     checkpoint: Checkpoint = None,
 ) -> Any:  # fmt: skip
     """A matrix with a row for each series of X, and a column for each series of Y, or of X again.
@@ -42,23 +53,46 @@ def pairwise(
     if plain and checkpoint is None and (distance := _one_pair(X, Y, metric, bool(normalize))) is not None:
         return distance
 
-    require_metric(metric)
+    if not isinstance(metric, Derived):
+        require_metric(metric)
     gpu_number(device)
     sides = [Given.of(X, "X")] + ([] if Y is None else [Given.of(Y, "Y")])
-    require_comparable(sides, one_length=isinstance(metric, Euclidean))
+    require_comparable(sides, one_length=not isinstance(metric, DTW | LCSS))
     narrow = all(side.values.dtype.kind == "f" and side.values.dtype.itemsize == 4 for side in sides)
     shape, dtype = (sides[0].series, sides[-1].series), np.dtype(np.float32 if narrow else np.float64)
     held_bytes = math.prod(shape) * dtype.itemsize + sum(side.packed_bytes for side in sides)
     require_memory(held_bytes, "pass fewer series at a time")
 
     out = np.empty(shape, dtype)
-    if out.size:
+    if out.size and isinstance(metric, Derived):
+        out = _from_features(sides, metric, bool(normalize), device, checkpoint).astype(dtype, copy=False)
+    elif out.size and not isinstance(metric, Derived):
         with np.errstate(under="ignore", over="ignore"), checkpointed(checkpoint):
             packed = [side.pack(normalize) for side in sides]
             identify(packed, metric, narrow)
             turned = shape[1] < min(shape[0], LANES)  # too few columns would leave lanes idle
             _fill(out.T if turned else out, packed[::-1] if turned else packed, metric, device, held_bytes)
     return out[0 if sides[0].single else slice(None), 0 if sides[-1].single else slice(None)]
+
+
+def _from_features(
+    sides: list[Given], metric: Derived, normalize: bool, device: Device, checkpoint: Checkpoint
+) -> np.ndarray:  # fmt: skip
+    features = [metric.features(side.values, normalize) for side in sides]
+    out = pairwise(
+        features[0], features[1] if sides[1:] else None, normalize=False, device=device, checkpoint=checkpoint
+    )
+    marks = [] if metric.searchable else [metric.marks(one, sides[0].channels) for one in features]
+
+    def convert(part: slice) -> np.ndarray:
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            found = metric.from_euclidean(out[part], sides[0].values[0].size)
+            found = metric.combine(found, marks[0][part, None], marks[-1]) if marks else found
+        out[part] = np.where(np.isnan(found), np.inf, found)
+        return np.empty(len(found))
+
+    in_tiles(convert, len(out), 40 * out.shape[1])
+    return out
 
 
 @cache

@@ -10,6 +10,7 @@ from .examples import EXAMPLES
 
 _RECORDING = "a recording: CSV or text, EDF, WFDB, WAV, Parquet, HDF5, .mat, .npy, .npz or raw numbers"
 _ARCHIVE = "UCR .tsv or .ts, CSV, Parquet, HDF5, .mat, .npy, .npz, .fvecs or raw numbers"
+_SEARCHABLE = "correlation", "slopes", "periodic", "autocorrelation"
 
 
 class _Parser(ArgumentParser):
@@ -50,6 +51,10 @@ def make_parser() -> ArgumentParser:
     _matching(_add(commands, "find", "find", "find the best matches of a pattern inside recordings", "query file..."))
     _indexing(_add(commands, "index", "index", "build or change a saved index of an archive of series", "ACTION ..."))
     _searching(_add(commands, "search", "search", "find each query's nearest series in an archive", "index [queries]"))
+    _clustering(
+        _add(commands, "cluster", "cluster", "group the series of an archive, or the periods of a recording", "file")
+    )
+    _describing(_add(commands, "describe", "describe", "measure periods, bursts, entropy and predictability", "file"))
     _add(commands, "doctor", "doctor", "show what was found on this machine, and how to fix what was not")
     return parser
 
@@ -85,9 +90,9 @@ def _normalizing(command: ArgumentParser, default: bool | None = True) -> None:
     command.add_argument("--normalize", action=BooleanOptionalAction, default=default, help=summary)
 
 
-def _measuring(command: ArgumentParser) -> None:
+def _measuring(command: ArgumentParser, *more: str) -> None:
     group = command.add_argument_group("how to measure")
-    group.add_argument("--metric", type=str.lower, choices=["euclidean", "dtw", "lcss"], default="euclidean")
+    group.add_argument("--metric", type=str.lower, choices=["euclidean", "dtw", "lcss", *more], default="euclidean")
     group.add_argument(
         "--band", help="how far DTW or LCSS may warp: samples, a share such as 10%%, or none (the default)"
     )
@@ -107,7 +112,7 @@ def _matching(command: _Parser) -> None:
     _normalizing(command)
     _output(command)
     _measuring(command)
-    _reading(command, archives=False)
+    _reading(command, recordings=True)
     _lasting(command)
     _running(command)
 
@@ -121,8 +126,7 @@ def _finding(command: ArgumentParser) -> ArgumentParser:
     _columns(command)
     summary = "how many of several channels a finding has (default: chosen for each)"
     command.add_argument("--channels", type=int, metavar="N", help=summary)
-    summary = "use only this part, such as 6000:14000 or 1min:5min; positions then count from START"
-    command.add_argument("--rows", type=values.stretch, metavar="START:STOP", help=summary)
+    _rows(command)
     command.add_argument("-k", type=int, default=3, help="how many to report (default: 3)")
     _output(command)
     command.add_argument("--other", type=Path, metavar="FILE", help="look for neighbours in this file instead")
@@ -133,7 +137,7 @@ def _finding(command: ArgumentParser) -> ArgumentParser:
     )
     command.add_argument("--include-flat", action="store_true", help="let constant stretches be reported")
     _guiding(command)
-    _reading(command, archives=False)
+    _reading(command, recordings=True)
     _lasting(command, budget=True)
     return _running(command)
 
@@ -157,16 +161,51 @@ def _guiding(command: ArgumentParser) -> None:
     group.add_argument("--annotation", type=Path, metavar="FILE", help="your own value from 0 to 1 for each window")
 
 
+def _clustering(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("file", type=Path, help=f"many series: {_ARCHIVE}; or with --period, a recording")
+    add("--period", type=values.length, help="cut the recording into periods of this length, such as 1D or 48")
+    add("--origin", type=values.moment, help="the position or time at which a period starts (default: the first row)")
+    add("-k", "--clusters", type=int, metavar="K", help="default: 8, or a quarter of the series; energy finds its own")
+    methods = "kmeans", "wavelet", "kmedoids", "hierarchical", "energy", "autoregressive"
+    add("--method", choices=methods, help="default: kmeans, or with a --metric, kmedoids")
+    add("--seed", type=int, default=0, help="of the random starts (default: 0)")
+    _columns(command)
+    _rows(command)
+    _normalizing(command)
+    _output(command)
+    _measuring(command, *_SEARCHABLE, "complexity", "burst")
+    _reading(command, archives=True, recordings=True)
+    _running(command)
+
+
+def _describing(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("file", type=Path, help="a recording, or a file of many series (a plain table of them needs --series-in)")
+    _columns(command)
+    _rows(command)
+    add("--lags", type=values.length, metavar="LENGTH", help="print the correlations at each lag up to this instead")
+    add("--against", metavar="COLUMN", help="print the correlations with this column instead")
+    _output(command)
+    _reading(command, archives=True, recordings=True)
+    _running(command, device=False)
+
+
+def _rows(command: ArgumentParser) -> None:
+    summary = "use only this part, such as 6000:14000 or 1min:5min; positions then count from START"
+    command.add_argument("--rows", type=values.stretch, metavar="START:STOP", help=summary)
+
+
 def _columns(command: ArgumentParser) -> None:
     summary = "a column, channel or variable, by name or position from 0; repeat it for several, or say all"
     command.add_argument("-c", "--column", action="append", help=summary)
 
 
-def _reading(command: ArgumentParser, archives: bool) -> None:
+def _reading(command: ArgumentParser, archives: bool = False, recordings: bool = False) -> None:
     add = command.add_argument_group("how to read files (seldom needed: a message says when)").add_argument
     if archives:
         add("--series-in", choices=["rows", "columns"], help="where a wide table has its series")
-    else:
+    if recordings:
         add("--series", metavar="ID", help="the one series to take from a file of many")
         add("--rate", type=values.rate, metavar="HZ", help="samples a second, such as 250 or 1/60")
         add("--start", metavar="TIME", help="the time of the first sample, such as '2024-03-01 14:30'")
@@ -181,7 +220,10 @@ def _reading(command: ArgumentParser, archives: bool) -> None:
     add("--encoding", metavar="NAME", help="of text, such as cp1252 (default: UTF-8)")
     add("--dtype", metavar="TYPE", help="read raw numbers of this type, such as float32 or int16")
     add(
-        "--width", type=int, metavar="N", help=f"of raw numbers: {'the length of a series' if archives else 'channels'}"
+        "--width",
+        type=int,
+        metavar="N",
+        help=f"of raw numbers: {'channels' if recordings else 'the length of a series'}",
     )
 
 
@@ -230,7 +272,7 @@ def _searching(command: _Parser) -> None:
     output.add_argument("--explain", action="store_true", help="print the plan and what each stage removed instead")
     _output(command, output)
     _columns(command)
-    _measuring(command)
+    _measuring(command, *_SEARCHABLE)
     _reading(command, archives=True)
     _lasting(command)
     _running(command)

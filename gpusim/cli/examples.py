@@ -29,5 +29,14 @@ EXAMPLES = {
         "gpusim search beats.index queries.tsv -k 5 --output neighbours.csv",
         "gpusim search beats.tsv --metric dtw --band 10% --output neighbours.html",
     ],
+    "gpusim cluster": [
+        "gpusim cluster demand.csv --period 1D -k 4 --output days.png",
+        "gpusim cluster beats.tsv --method hierarchical --metric dtw --band 10% -k 3",
+    ],
+    "gpusim describe": [
+        "gpusim describe demand.csv",
+        "gpusim describe beats.tsv --output measures.csv",
+        "gpusim describe sensors.csv --column flow --against shake --lags 20",
+    ],
     "gpusim doctor": ["gpusim doctor"],
 }

@@ -9,7 +9,7 @@ from .. import Recording, discords, motifs, suggest_windows
 from ..errors import InputError
 from ..metrics.metric import EUCLIDEAN
 from ..output.files import PICTURES
-from ..output.result import Panel, Result, columns_of
+from ..output.result import Panel, Result, columns_of, panel
 from ..profile.discover import Task, judged_by
 from ..profile.findings import Findings
 from ..runtime.checkpoint import checkpointed
@@ -90,11 +90,10 @@ def _panels(
         label = f"window {row['window']}" + (f", {len(row['channels'])} channel(s)" if row["channels"] else "")
         curves[label] = row["layer"].distances
     shown = list(curves.items())[:_MOST_CURVES]
-    details = partial(findings.motifs, x, table, normalize=options.normalize, other=other)
     panels: list[Panel] = [
         (findings.overview_height(x, shown), partial(findings.overview, x, table, shown)),
-        (findings.details_height(len(table)), lambda figure: details(figure=figure)),
+        panel(findings.details_height(len(table)), findings.motifs, x, table, normalize=options.normalize, other=other),
     ]
     if options.window is None:
-        panels.append((evidence.HEIGHT, lambda figure: evidence.windows(x, figure=figure)))
+        panels.append(panel(evidence.HEIGHT, evidence.windows, x))
     return panels

@@ -1,6 +1,7 @@
 """What several commands are given: a metric, files and padded queries."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +13,33 @@ from ..io.npy import is_npy
 from ..io.options import Options
 from ..io.read import KEYWORDS, read_with
 from ..kernels.layout import Array
+from ..metrics import derived
 from ..metrics.elastic import DTW, LCSS
-from ..metrics.metric import EUCLIDEAN, Metric
-from ..runtime.arrays import as_ragged
+from ..metrics.metric import EUCLIDEAN
+from ..runtime.arrays import as_ragged, has_padding
+from ..series.archive import Archive
 from ..series.recording import Recording
 from .notes import note
 
 _SAMPLES_AT_ONCE = 2**20
+_PLAIN_METRICS = {
+    "euclidean": EUCLIDEAN,
+    "correlation": derived.Correlation(),
+    "slopes": derived.Slopes(),
+    "periodic": derived.Periodic(),
+    "autocorrelation": derived.Autocorrelation(),
+    "complexity": derived.ComplexityInvariant(),
+    "burst": derived.Burst(),
+}
 
 
-def metric_of(options: Namespace) -> Metric:
+def metric_of(options: Namespace) -> Any:
     if (options.epsilon is None) == (options.metric == "lcss"):
         raise InputError("--metric lcss needs --epsilon, and no other metric takes it")
-    if options.metric == "euclidean":
+    if options.metric in _PLAIN_METRICS:
         if options.band is not None:
             raise InputError("--band applies to --metric dtw and --metric lcss")
-        return EUCLIDEAN
+        return _PLAIN_METRICS[options.metric]
     text = "none" if options.band is None else options.band.strip().lower()
     band = None if text == "none" else int(text) if text.isdecimal() else text
     return DTW(band) if options.metric == "dtw" else LCSS(options.epsilon, band)
@@ -64,6 +76,14 @@ def note_gaps(recording: Recording, path: Path) -> Recording:
             "windows that hold one are left out"
         )
     return recording
+
+
+def stripped(archive: Archive) -> Archive:
+    """Without the NaN that pad its shorter series."""
+    if not (isinstance(archive.values, np.ndarray) and has_padding(archive.values)):
+        return archive
+    ragged = as_ragged(archive.values, padded=True)
+    return replace(archive, values=list(map(ragged.series, range(len(ragged)))))
 
 
 def without_padding(series: np.ndarray, path: Path, dimensions: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..output.files import TABLES, check_outputs, save
 from ..output.result import Result
-from ..output.text import as_json, as_text
+from ..output.text import as_json, as_text, turned
 from .notes import note
 
 
@@ -23,13 +23,13 @@ def check_destinations(options: Namespace) -> None:
         raise InputError("--checkpoint and --output name the same file")
 
 
-def deliver(result: Result, options: Namespace) -> None:
+def deliver(result: Result, options: Namespace, on_its_side: bool = False) -> None:
     """Files come first, as a reader of the pipe may stop early. A table that goes to a file is not printed too."""
     save(result, options.output)
     if options.json:
         sys.stdout.writelines(as_json(result.table))
     elif not any(path.suffix.lower() in TABLES for path in options.output):
-        sys.stdout.writelines(as_text(result.table))
+        sys.stdout.writelines(as_text(turned(result.table) if on_its_side else result.table))
     if options.output and sys.stdout.isatty():
         note(f"saved {', '.join(map(str, options.output))}")
 

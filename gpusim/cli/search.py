@@ -18,6 +18,7 @@ from .results import check_destinations, deliver, describe_measure, note_unanswe
 from .running import print_estimate
 
 _MOST_DRAWN = 4
+_ELASTIC = "dtw", "lcss"
 
 
 def run(options: Namespace) -> None:
@@ -31,7 +32,7 @@ def run(options: Namespace) -> None:
     queries = (
         None if given is None else as_array(open_npy(given) if isinstance(given, Path) else given, "queries", True)
     )
-    if isinstance(queries, np.ndarray) and options.metric != "euclidean":
+    if isinstance(queries, np.ndarray) and options.metric in _ELASTIC:
         queries = without_padding(queries, options.queries, len(index.shape) - 1)
     if options.explain:
         index.explain(queries, options.k, metric, radius=options.radius, approximate=options.approximate)
@@ -88,7 +89,7 @@ def _open(options: Namespace) -> Index:
     if options.index.is_file():
         archive = read_series(options.index, options)
         values = open_npy(archive) if isinstance(archive, Path) else archive.values
-        padded = options.metric != "euclidean" and isinstance(values, np.ndarray) and has_padding(values)
+        padded = options.metric in _ELASTIC and isinstance(values, np.ndarray) and has_padding(values)
         return Index(archive, options.normalize is not False, any_length=padded, device=options.device)
     index = Index.open(options.index, device=options.device)
     if options.normalize not in (None, index.normalize):

@@ -35,6 +35,10 @@ def stretch(text: str) -> tuple[End, End]:
     return ends[0] or 0, ends[1]
 
 
+def moment(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
 def rate(text: str) -> float:
     try:
         return float(Fraction(text))

@@ -94,7 +94,7 @@ def remove(store: Store, state: State, ids: np.ndarray) -> State:
             if segment.count == 0:
                 continue
             if 2 * segment.count < len(segment.ids) and not segment.borrowed and _fit(segment):
-                segment = _with_features(store, state, _merge(store, [segment]))
+                segment = with_features(store, state, _merge(store, [segment]))
             segment = store.save(segment)
         segments.append(segment)
     return replace(state, segments=tuple(segments))
@@ -137,7 +137,7 @@ def _append(store: Store, state: State, segment: Segment) -> State:
         if _live_values(kept[-1]) > max(_ALWAYS_MERGED, 2 * _live_values(*merged)) or not _fit(kept[-1], *merged):
             break
         merged.insert(0, kept.pop())
-    segment = _with_features(store, state, _merge(store, merged) if len(merged) > 1 else segment)
+    segment = with_features(store, state, _merge(store, merged) if len(merged) > 1 else segment)
     return replace(state, segments=(*kept, store.save(segment)))
 
 
@@ -174,7 +174,7 @@ def _merge(store: Store, segments: list[Segment]) -> Segment:
     return replace(store.keep(chunks(), _common_type(segments)), ids=ids, names=Names.of(list(np.concatenate(names))))
 
 
-def _with_features(store: Store, state: State, segment: Segment) -> Segment:
+def with_features(store: Store, state: State, segment: Segment) -> Segment:
     """They are computed where the series are."""
     backend = home_of(segment.values)
     rows = segment.rows(state.normalize, backend.name)

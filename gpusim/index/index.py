@@ -1,5 +1,6 @@
 """The public index."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,15 +15,17 @@ from ..errors import InputError, StoreError, warn
 from ..inputs import as_count, as_radius, gpu_of
 from ..kernels.backend import Backend
 from ..kernels.lists import NEAR_LISTS, Rows
-from ..metrics.elastic import DTW
+from ..metrics.derived import Correlation, Derived
+from ..metrics.elastic import DTW, LCSS
 from ..metrics.euclidean import Euclidean
-from ..metrics.metric import EUCLIDEAN, Metric, require_metric
+from ..metrics.metric import EUCLIDEAN, AnyMetric, require_searchable
 from ..runtime.arrays import as_array, readable
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify, is_saving
 from ..runtime.devices import Device, choose_backend, gpu_number, home_of, is_team
 from ..runtime.forks import ProcessLock
 from ..runtime.settings import current
 from . import edit, placement, sources
+from .derived import derived_state
 from .explain import describe, explanation
 from .folder import Folder
 from .means import Paa, build_paa, paa_bytes
@@ -39,7 +42,7 @@ _WORTH_SAVING = 2**20  # bytes of PAA features; fewer are made again in millisec
 
 
 class Index:
-    """Exact nearest-neighbour search in an archive of series, by Euclidean distance, DTW or LCSS.
+    """Exact nearest-neighbour search in an archive of series, by Euclidean distance, DTW, LCSS and more.
 
     archive: an array of shape (series, length) or (series, channels, length), a memmap, a file or what
         `gpusim.read` made of one, a list of files, or an iterator of chunks. Its series get the ids 0, 1, 2, ...
@@ -202,7 +205,7 @@ class Index:
             segment.check_rows(np.arange(len(segment.ids)))
 
     def search(
-        self, queries: Any = None, k: int = 10, metric: Metric = EUCLIDEAN, *,
+        self, queries: Any = None, k: int = 10, metric: AnyMetric = EUCLIDEAN, *,
         approximate: bool | int = False, device: Device = None, checkpoint: Checkpoint = None,
     ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
         """The distances and ids of each query's k nearest series, nearest first; inf and -1 where there are too few.
@@ -218,10 +221,12 @@ class Index:
             identify("nearest", k)
             searcher, single = self._searcher(queries, metric, approximate, device)
             distances, ids = searcher.nearest(k)
+        if isinstance(metric, Derived):
+            distances = metric.from_euclidean(distances, self._size)
         return (distances[0], ids[0]) if single else (distances, ids)
 
     def range_search(
-        self, queries: Any, radius: float, metric: Metric = EUCLIDEAN, *, device: Device = None,
+        self, queries: Any, radius: float, metric: AnyMetric = EUCLIDEAN, *, device: Device = None,
         checkpoint: Checkpoint = None,
     ) -> tuple[Any, Any]:  # fmt: skip
         """The distances and ids of all series at most `radius` away, nearest first: an array of each for each query.
@@ -231,13 +236,15 @@ class Index:
         if (limit := as_radius(radius)) is None:
             raise InputError("radius must be a distance of 0 or more, not None")
         with checkpointed(checkpoint):
-            identify("within", limit)
+            identify("within", self._euclidean(limit, metric))
             searcher, single = self._searcher(queries, metric, False, device)
-            distances, ids = searcher.within(limit)
+            distances, ids = searcher.within(self._euclidean(limit, metric))
+        if isinstance(metric, Derived):
+            distances = [metric.from_euclidean(some, self._size) for some in distances]
         return (distances[0], ids[0]) if single else (distances, ids)
 
     def explain(
-        self, queries: Any = None, k: int = 10, metric: Metric = EUCLIDEAN, *, radius: float | None = None,
+        self, queries: Any = None, k: int = 10, metric: AnyMetric = EUCLIDEAN, *, radius: float | None = None,
         approximate: bool | int = False, device: Device = None, file: TextIO | None = None,
     ) -> None:  # fmt: skip
         """Print the plan, its reason and its memory. With queries, search and print what each stage removed."""
@@ -246,20 +253,34 @@ class Index:
             return
         searcher, _ = self._searcher(queries, metric, approximate, device)
         limit = as_radius(radius)
-        searcher.nearest(as_count(k, "k", 1)) if limit is None else searcher.within(limit)
+        searcher.nearest(as_count(k, "k", 1)) if limit is None else searcher.within(self._euclidean(limit, metric))
         print(*explanation(searcher.state, searcher.count, searcher.tallies), sep="\n", file=file)
         wanted = f"k = {k:,}" if limit is None else f"radius {limit:g}"
         print(f"\nQueries: {searcher.count:,}, with {wanted}, on {searcher.backend.name}", file=file)
 
+    @property
+    def _size(self) -> int:
+        return math.prod(self._state.shape or ())
+
+    def _euclidean(self, radius: float, metric: AnyMetric) -> float:
+        return metric.to_euclidean(radius, self._size) if isinstance(metric, Derived) else radius
+
     def _searcher(
-        self, queries: Any, metric: Metric, approximate: bool | int, device: str | None
+        self, queries: Any, metric: AnyMetric, approximate: bool | int, device: str | None
     ) -> tuple["Searcher | ElasticSearcher", bool]:
         """And whether the queries are a single series."""
         from .elastic import ElasticSearcher  # which loads numba
         from .search import Batch, Searcher
 
         state, device, single = self._state, self.device if device is None else device, False
-        near_lists, elastic = _near_lists(state, metric, approximate), not isinstance(metric, Euclidean)
+        near_lists, elastic, one_query = _near_lists(state, metric, approximate), isinstance(metric, DTW | LCSS), False
+        if isinstance(metric, Derived):
+            if not (isinstance(metric, Correlation) and state.normalize):  # whose features are the series themselves
+                if queries is not None:
+                    array, one_query = sources.as_queries(queries, state.shape, False, True)
+                    queries = metric.features(array, state.normalize) if len(array) else []
+                state = derived_state(state, metric)
+            metric = EUCLIDEAN
         weight, more_bytes = placement.elastic_load(state, metric) if elastic else (1, 0)
         on_host = elastic or is_team(device) or is_saving() or device == "cpu"
         if queries is None:
@@ -285,7 +306,7 @@ class Index:
             held = [segment.fingerprint(near_lists is not None) for segment in state.segments]
             identify(held, state.normalize, asked, metric, near_lists)
         if isinstance(metric, Euclidean):
-            return Searcher(backend, state, parts, batches, near_lists), single
+            return Searcher(backend, state, parts, batches, near_lists), single or one_query
         return ElasticSearcher(backend, state, parts, batches, metric), single
 
     def _with_paa(self, state: State, parts: list[placement.Placed], backend: Backend) -> State:
@@ -314,15 +335,15 @@ class Index:
         return None
 
 
-def _near_lists(state: State, metric: Metric, approximate: bool | int) -> int | None:
-    require_metric(metric)
-    if isinstance(metric, Euclidean) and state.any_length:
+def _near_lists(state: State, metric: AnyMetric, approximate: bool | int) -> int | None:
+    require_searchable(metric)
+    if not isinstance(metric, DTW | LCSS) and state.any_length:
         raise InputError("the index holds series of any length, so search it with the metric DTW or LCSS")
     if isinstance(approximate, bool | np.bool_):
         near_lists = NEAR_LISTS if approximate else None
     else:
         near_lists = as_count(approximate, "approximate, if it is not True or False,", 1)
-    if near_lists and not isinstance(metric, Euclidean):
+    if near_lists and isinstance(metric, DTW | LCSS):
         raise InputError("approximate applies to Euclidean distance; a search by DTW or LCSS is always exact")
     return near_lists
 

@@ -15,7 +15,7 @@ from ..kernels.layout import MAX_CHANNELS
 from ..series.archive import Archive
 from ..series.recording import Recording, even_clock, take_channels
 from .columns import choose_columns, plain_name
-from .options import Options
+from .options import Options, option
 
 _RATE_NAME = re.compile(r"fs|sfreq|s?rate|sampl(e|ing) ?(rate|freq(uency)?)( hz)?")
 _LABELS_NAME, _IDS_NAME = re.compile(r"labels?|y"), re.compile(r"ids?|names")
@@ -58,7 +58,7 @@ def from_array(source: object, array: np.ndarray, options: Options, name: str | 
     if len(channels) > 1 and options.columns is None and options.kind is None:
         raise InputError(
             f"{source} has shape {array.shape}; choose one with --column (column=) from 0 to {len(channels) - 1}, "
-            f"or 'all', or read a series from each row with kind='archive'"
+            f"or 'all', or read a series from each row with {option('series_in', 'rows')}"
         )
     places = choose_columns(source, options, names, range(len(channels)), named=False, noun="channel")
     return Recording(take_channels(channels, places), channels=[names[place] for place in places])

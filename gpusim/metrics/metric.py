@@ -6,10 +6,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels import pairs
+from .derived import Derived
 from .elastic import DTW, LCSS, band_at
 from .euclidean import Euclidean
 
 Metric = Euclidean | DTW | LCSS
+AnyMetric = Metric | Derived
 EUCLIDEAN = Euclidean()
 
 GPU_WORK_BYTES = 2 * 10**9  # for the tables and the batches of all workers
@@ -17,8 +19,24 @@ _MOST_GPU_CELLS = 2**22
 
 
 def require_metric(metric: Any) -> None:
+    """One that pairs samples."""
     if not isinstance(metric, Metric):
-        raise InputError(f"metric must be gpusim.Euclidean(), gpusim.DTW(...) or gpusim.LCSS(...), not {metric!r}")
+        more = ""
+        if isinstance(metric, Derived):
+            more = f", which works in pairwise{' and in an Index' * metric.searchable}"
+        raise InputError(
+            f"metric must be gpusim.Euclidean(), gpusim.DTW(...) or gpusim.LCSS(...), not {metric!r}{more}"
+        )
+
+
+def require_searchable(metric: Any) -> None:
+    if not (isinstance(metric, Derived) and metric.searchable):
+        require_metric(metric)
+
+
+def named(metric: Any) -> Any:
+    """Estimators also take the names that scikit-learn's users expect."""
+    return {"euclidean": EUCLIDEAN, "dtw": DTW()}.get(metric, metric) if isinstance(metric, str) else metric
 
 
 def measure_of(metric: Metric) -> pairs.Measure:

@@ -17,6 +17,10 @@ class Result:
     panels: Callable[[], list[Panel]]  # it loads matplotlib
 
 
+def panel(height: float, draw: Callable[..., object], *arguments: Any, **keywords: Any) -> Panel:
+    return height, lambda figure: draw(*arguments, figure=figure, **keywords)
+
+
 def columns_of(table: Any) -> Columns:
     """Of a pandas table."""
     import pandas as pd
@@ -25,4 +29,4 @@ def columns_of(table: Any) -> Columns:
 
 
 def count_rows(table: Columns) -> int:
-    return len(table["distance"])
+    return len(next(iter(table.values())))

@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from ..series.clock import describe_times
 from .result import Columns, count_rows
 
@@ -19,10 +21,13 @@ def parts_of(table: Columns, rows: int = _ROWS_AT_ONCE) -> Iterator[Columns]:
 
 def plain_cells(column: Any) -> list[Any]:
     """As JSON holds them: clock times in ISO 8601, and durations in seconds."""
-    return column.tolist() if column.dtype.kind in "iuf" else list(map(_plain, column.tolist()))
+    numbers = column.dtype.kind in "iuf" and (column == column).all()
+    return column.tolist() if numbers else list(map(_plain, column.tolist()))
 
 
 def _plain(cell: Any) -> Any:
+    if cell != cell:  # NaN, or a missing time
+        return None
     if isinstance(cell, list):
         return list(map(_plain, cell))
     if isinstance(cell, datetime.timedelta):
@@ -53,7 +58,8 @@ def is_ragged(column: Any) -> bool:
 
 def _shown(name: str, column: Any) -> list[str]:
     if column.dtype.kind in "mM":
-        return describe_times(column)
+        known = iter(describe_times(column.dropna()))
+        return ["nan" if missing else next(known) for missing in column.isna()]
     if column.dtype.kind == "f":
         return list(map(("{:.1f}" if name == "score" else "{:.7g}").format, column.tolist()))
     return list(map(_shown_cell if is_ragged(column) else str, column.tolist()))
@@ -62,10 +68,17 @@ def _shown(name: str, column: Any) -> list[str]:
 def _shown_cell(cell: Any) -> str:
     if isinstance(cell, str):
         return cell if cell.isprintable() else repr(cell)  # it must not break the line or drive the terminal
-    if not isinstance(cell, list):
-        return "" if cell is None else str(cell)
+    if not (isinstance(cell, list) and cell):
+        return "" if cell is None or cell == [] else str(cell)
     shown = (", " if isinstance(cell[0], str) else " ").join(map(_shown_cell, cell[:_ITEMS_SHOWN]))
     return shown if len(cell) <= _ITEMS_SHOWN else f"{shown} ... ({len(cell):,} in all)"
+
+
+def turned(table: Columns) -> Columns:
+    """With a row for each column, for people to read."""
+    rows = {name: _shown(name, column) for name, column in table.items()}
+    cells = {" " * (number + 1): column for number, column in enumerate(zip(*rows.values(), strict=True))}
+    return {name: np.array(column, object) for name, column in ({"measure": list(rows)} | cells).items()}
 
 
 def as_text(table: Columns) -> Iterator[str]:

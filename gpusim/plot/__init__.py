@@ -3,8 +3,26 @@
 Pass `figure=plt.figure()` to draw on one of pyplot's, for `plt.show()`, or on a subfigure of your own.
 """
 
+from .clusters import calendar, dendrogram, mds, members
 from .comparisons import alignment, matches, neighbors
 from .evidence import windows
 from .findings import discords, motifs, profile, recording
+from .measures import bursts, dependence, tightness
 
-__all__ = ["alignment", "discords", "matches", "motifs", "neighbors", "profile", "recording", "windows"]
+__all__ = [
+    "alignment",
+    "bursts",
+    "calendar",
+    "dendrogram",
+    "dependence",
+    "discords",
+    "matches",
+    "mds",
+    "members",
+    "motifs",
+    "neighbors",
+    "profile",
+    "recording",
+    "tightness",
+    "windows",
+]

@@ -48,23 +48,28 @@ class Clock:
         """Of the first sample at or after a time. A duration counts from the start, before any slicing."""
         import pandas as pd
 
-        first = self.at([0])[0]
-        if not isinstance(first, pd.Timestamp | pd.Timedelta):
-            raise _no_rate(moment, name)
-        if (seconds := seconds_of(moment)) is not None:
-            elapsed = first if isinstance(first, pd.Timedelta) else first - (self.start or first)
-            offset = pd.Timedelta(seconds=seconds) - elapsed
-        elif isinstance(first, pd.Timestamp):
-            offset = _as_time(moment, first.tz, name) - first
-        else:
-            raise InputError(
-                f"{name} is {moment!r}, but the recording has no start time; give a duration such as '90s'"
-            )
+        offset = self.offset(moment, name)
         if self.stamps is None:
             assert self.rate is not None  # the allowance is for times that were rounded to a microsecond
             return max(math.ceil(offset / pd.Timedelta(seconds=1) * self.rate - min(1e-6 * self.rate, 0.1)), 0)
         ticks = ticks_of(self.stamps)
         return int(np.searchsorted(ticks - ticks[0], offset / pd.Timedelta(1, self.stamps.unit)))
+
+    def offset(self, moment: Any, name: str) -> Any:
+        """How long after the first sample it is."""
+        import pandas as pd
+
+        first = self.at([0])[0]
+        if not isinstance(first, pd.Timestamp | pd.Timedelta):
+            raise _no_rate(moment, name)
+        if (seconds := seconds_of(moment)) is not None:
+            elapsed = first if isinstance(first, pd.Timedelta) else first - (self.start or first)
+            return pd.Timedelta(seconds=seconds) - elapsed
+        if not isinstance(first, pd.Timestamp):
+            raise InputError(
+                f"{name} is {moment!r}, but the recording has no start time; give a duration such as '90s'"
+            )
+        return _as_time(moment, first.tz, name) - first
 
 
 def as_samples(length: Any, clock: Clock | None, name: str, least: int) -> int:

@@ -1,0 +1,1 @@
+"""Grouping series, as scikit-learn estimators."""

@@ -1,0 +1,1 @@
+"""Forecasters, and the back-test that compares them."""

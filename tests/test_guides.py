@@ -15,7 +15,7 @@ GUIDES = sorted((Path(__file__).parents[1] / "docs" / "guides").glob("*.md"))
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
 def test_a_guide_runs_and_prints_what_it_shows(guide, data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for pattern in "recordings/mitdb/100.*", "archives/ECG5000*", "recordings/hemoglobin.csv":
+    for pattern in "recordings/mitdb/100.*", "archives/ECG5000*", "recordings/hemoglobin.csv", "recordings/vic_*":
         for path in data.FOLDER.glob(pattern):
             Path(path.name).symlink_to(path)
     text = guide.read_text()

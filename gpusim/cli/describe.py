@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from .. import Archive, Recording, describe, measures
+from ..analysis.describing.tables import shared_clock
 from ..errors import InputError
 from ..output.result import Panel, Result, columns_of, panel
 from ..series.clock import as_samples
@@ -26,7 +27,7 @@ def run(options: Namespace) -> None:
         result = Result(f"Measures of {title}", facts, columns_of(table), partial(_panels, x, table))
         return deliver(result, options, on_its_side=len(table) <= _MOST_SIDE_BY_SIDE)
 
-    most, other = as_samples(options.lags or 0, getattr(x, "clock", None), "--lags", 0), None
+    most, other = as_samples(options.lags or 0, shared_clock(x), "--lags", 0), None
     if options.against is not None:
         other = read_file(options.file, options, "recording", columns=[options.against])
         other = in_range(other, options.rows, "--rows", options.file)

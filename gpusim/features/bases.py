@@ -141,13 +141,13 @@ class PCA(_Basis):
 class StreamingPCA(_Basis):
     """As `PCA`, learned from one series at a time by `partial_fit`, in the memory of the axes alone.
 
-    forgetting: the weight that the past keeps at each series. Below 1, the axes follow a drift.
+    forgetting: the weight that the past keeps at each series, from 0.5. Below 1, the axes follow a drift.
     """
 
     forgetting: float = 1.0
 
     def _prepare(self, length: int) -> None:
-        as_number(self.forgetting, "forgetting", 0, 1)
+        as_number(self.forgetting, "forgetting", 0.5, 1)
         size = min(self.size, length)
         self.axes_, self.energies_ = fft.idct(np.eye(size), n=length, norm="ortho"), np.zeros(size)
 

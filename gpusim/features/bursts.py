@@ -17,16 +17,16 @@ def check_bursts(window: Any, deviations: Any) -> None:
 def burst_heights(rows: np.ndarray, window: int | None, deviations: float) -> np.ndarray:
     """At the middle of each window of a burst, by how many of its own deviations the average exceeds its mean; else 0.
 
-    Windows with a gap are left out.
+    Gaps are left out, as are windows that are mostly gaps.
     """
     length, out = rows.shape[1], np.zeros(rows.shape)
     window = window or max(math.isqrt(length) // 2, 1)
     if window < length:
         rows = standardized(rows)
-        running = np.cumsum(np.pad([np.nan_to_num(rows), np.isnan(rows)], [(0, 0), (0, 0), (1, 0)]), axis=2)
-        sums, gaps = running[..., window:] - running[..., :-window]
-        heights = standardized(np.where(gaps, np.nan, sums))
-        # An average that only rounding moves has no bursts.
-        varied = np.where(gaps, -np.inf, sums).max(axis=1) - np.where(gaps, np.inf, sums).min(axis=1) > 1e-7 * window
+        running = np.cumsum(np.pad([np.nan_to_num(rows), np.isfinite(rows)], [(0, 0), (0, 0), (1, 0)]), axis=2)
+        sums, counts = running[..., window:] - running[..., :-window]
+        means = sums / np.where(2 * counts >= window, counts, np.nan)
+        heights = standardized(means)
+        varied = np.fmax.reduce(means, axis=1) - np.fmin.reduce(means, axis=1) > 1e-7  # by more than rounding
         out[:, window // 2 :][:, : heights.shape[1]] = np.where((heights > deviations) & varied[:, None], heights, 0)
     return out

@@ -13,6 +13,7 @@ _CLEAR = 0.4  # of the strongest period's strength
 _NEAR = 1.4  # lags within this ratio belong to one peak, which noise may ripple
 _SHORTEST_SPAN = 64  # of a moving mean that takes out drift; less would bring out every faint hum
 _MORE_FREQUENCIES = 24  # to test a peak against, where there are few cycles
+_LEEWAY, _MULTIPLES = 0.06, 6  # in refining a period
 
 
 def tamed(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +68,50 @@ def find_periods(differences: np.ndarray, samples: int) -> tuple[np.ndarray, np.
     periods, strengths = (np.hstack(column) for column in zip(*picks, strict=True))
     shortest = np.where(periods > 0, periods, samples).min(axis=1, keepdims=True)
     order = np.argsort(periods != shortest, axis=1, kind="stable")[:, :MOST_PERIODS]
-    return np.take_along_axis(periods, order, 1), np.take_along_axis(strengths, order, 1)
+    return refined(differences, np.take_along_axis(periods, order, 1)), np.take_along_axis(strengths, order, 1)
+
+
+def refined(differences: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """Noise moves one dip by a few samples, but hardly the dips at several multiples together."""
+    periods = periods.copy()
+    for slot in range(periods.shape[1]):
+        rows = np.flatnonzero(periods[:, slot] > 3)
+        period = periods[rows, slot, None]
+        reach = np.ceil(_LEEWAY * period).astype(np.int64)
+        steps = np.arange(1, 2 * reach.max(initial=0) + 2)
+        lags = period + np.clip(steps // 2 * (-1) ** steps, -reach, reach)  # the nearest first, for ties
+        best = depths(differences, rows, lags, period).argmax(axis=1, keepdims=True)
+        periods[rows, slot] = np.take_along_axis(lags, best, 1)[:, 0]
+    return periods
+
+
+def depths(differences: np.ndarray, rows: np.ndarray, lags: np.ndarray, period: np.ndarray) -> np.ndarray:
+    """Of the dips at the first multiples of lags near a period, below the differences half a period to either side."""
+    total, last = np.zeros(lags.shape), differences.shape[1] - 1
+    counts = np.clip((last - period // 2) // np.ceil((1 + _LEEWAY) * period), 1, _MULTIPLES)
+    for multiple in range(1, _MULTIPLES + 1):
+        before, dip, after = (
+            differences[rows[:, None], np.minimum(multiple * lags - 1 + side * (period // 2), last)]
+            for side in (-1, 0, 1)
+        )
+        total += ((before + after) / 2 - dip) * (multiple <= counts)
+    return total / counts
+
+
+def faint_periods(differences: np.ndarray, power: np.ndarray, samples: int) -> tuple[np.ndarray, np.ndarray]:
+    """The periodogram's clearest peak in each row, if the differences dip there at all, and its strength."""
+    from scipy.ndimage import uniform_filter1d
+
+    clarity = power / (
+        uniform_filter1d(power, 2 * _MORE_FREQUENCIES + 1) + 1e-9 * power.max(axis=1, keepdims=True) + 1e-300
+    )
+    periods = refined(
+        differences, np.rint(samples / (4 + clarity[:, 4:].argmax(axis=1, keepdims=True))).astype(np.int64)
+    )
+    depth = depths(differences, np.arange(len(power)), periods, periods)
+    level = np.take_along_axis(differences, periods - 1, 1) + depth / 2
+    strengths = np.clip(depth / 2 / np.maximum(level, 1e-300), 0, 1)
+    return periods * (strengths > 0), strengths
 
 
 def _peaks(differences: np.ndarray, span: int, samples: int) -> np.ndarray:
@@ -122,15 +166,22 @@ def fisher_p(share: np.ndarray, count: np.ndarray | int) -> np.ndarray:
     return np.where(count[..., 0] > 1, np.clip(p, 0, 1), 1.0)
 
 
-def p_values(rows: np.ndarray, periods: np.ndarray) -> np.ndarray:
+def power_without_trend(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """At 0, 1, 2, ... cycles over the length. A trend would leak into them all."""
+    times = np.arange(rows.shape[1]) * known
+    times = (times - times.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)) * known
+    rows = rows - times * (np.vecdot(rows, times) / np.maximum(np.vecdot(times, times), 1))[:, None]
+    power = [np.zeros((len(rows), 1)), periodogram(rows)]
+    if rows.shape[1] % 2 == 0:  # only a period of 2 needs it; it has half the degrees of freedom, so it counts half
+        power.append(np.square(rows[:, ::2].sum(axis=1) - rows[:, 1::2].sum(axis=1))[:, None] / 2)
+    return np.hstack(power)
+
+
+def p_values(power: np.ndarray, periods: np.ndarray, samples: int) -> np.ndarray:
     """Fisher's g test of the periodogram's peak at each period, among the frequencies around it.
 
     It is the larger of two: against white noise, and against a random walk, which has peaks by chance far more often.
     """
-    samples = rows.shape[1]
-    power = np.hstack([np.zeros((len(rows), 1)), periodogram(rows)])
-    if samples % 2 == 0:  # only a period of 2 needs it; it has half the degrees of freedom, so it counts half
-        power = np.hstack([power, np.square(rows[:, ::2].sum(axis=1) - rows[:, 1::2].sum(axis=1))[:, None] / 2])
     cycles, out = np.arange(power.shape[1]), np.full(periods.shape, np.nan)
     whitening = np.sin(np.pi * cycles / samples) ** 2
     for slot, column in enumerate(periods.T):

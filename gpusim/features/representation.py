@@ -13,6 +13,7 @@ from ..inputs import as_count, as_numbers
 from .batch import as_batch, each_row, in_tiles, of_one_length, without_gaps
 
 parameters = dataclass(eq=False, repr=False)  # scikit-learn compares estimators by identity, and prints them itself
+_SHRINK = 1 - 2.0**-33  # PyWavelets' filters are orthonormal to only 11 digits
 
 
 @parameters
@@ -89,7 +90,7 @@ class Representation(base.TransformerMixin, base.BaseEstimator):
             out = np.full((len(series), len(stored)), np.inf)
             if len(whole):
                 squares = sum(self._squared_bounds(series[:, c], whole[:, c]) for c in range(series.shape[1]))
-                out[:, ~missing] = np.sqrt(squares)
+                out[:, ~missing] = np.sqrt(squares) * _SHRINK
             out[gaps] = np.inf
             return out
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inputs import as_count
+from ..runtime.tiles import require_memory
 
 MOST_SYMBOLS = 256
 QUANTILE_BINS = 4
@@ -30,8 +31,15 @@ def symbolize(
     return kernels.symbolize(rows, symbols or default, 0 if symbols else MOST_WHOLE, equal_width)
 
 
+def to_parse(rows: np.ndarray, symbols: int | None, default: int = QUANTILE_BINS) -> tuple[np.ndarray, int]:
+    """The same, for a parser, whose tables grow with the alphabet."""
+    found, alphabet = symbolize(rows, symbols, default)
+    require_memory(rows.shape[1] * parsing_bytes(alphabet), "use fewer symbols")
+    return found, alphabet
+
+
 def parsing_bytes(symbols: int | None) -> int:
-    """For each sample, at most."""
+    """For each sample."""
     return 48 + 8 * (symbols or QUANTILE_BINS)
 
 

@@ -241,6 +241,11 @@ class Index:
             distances, ids = searcher.within(self._euclidean(limit, metric))
         if isinstance(metric, Derived):
             distances = [metric.from_euclidean(some, self._size) for some in distances]
+            # A power can magnify the allowance for rounding.
+            counts = [np.count_nonzero(some <= limit * (1 + 1e-9) + 1e-12) for some in distances]
+            distances, ids = (
+                [some[:count] for some, count in zip(side, counts, strict=True)] for side in (distances, ids)
+            )
         return (distances[0], ids[0]) if single else (distances, ids)
 
     def explain(

@@ -29,6 +29,7 @@ class Derived:
         def some(rows: np.ndarray) -> np.ndarray:
             rows, gaps = without_gaps(rows.reshape(len(rows), channels, -1), normalize)
             out = self._features(rows.reshape(-1, rows.shape[-1])).reshape(len(rows), -1)
+            out = out if out.shape[1] > 1 else np.pad(out, [(0, 0), (0, 1)])  # a column would pass for a mistake
             out[gaps] = np.nan
             return out
 

@@ -21,11 +21,11 @@ _MOST_GPU_CELLS = 2**22
 def require_metric(metric: Any) -> None:
     """One that pairs samples."""
     if not isinstance(metric, Metric):
-        more = ""
-        if isinstance(metric, Derived):
-            more = f", which works in pairwise{' and in an Index' * metric.searchable}"
         raise InputError(
-            f"metric must be gpusim.Euclidean(), gpusim.DTW(...) or gpusim.LCSS(...), not {metric!r}{more}"
+            f"this takes Euclidean(), DTW or LCSS, not {metric!r}, which works in pairwise"
+            + " and in an Index" * metric.searchable
+            if isinstance(metric, Derived)
+            else f"metric must be gpusim.Euclidean(), gpusim.DTW(...) or another of gpusim's metrics, not {metric!r}"
         )
 
 

@@ -94,8 +94,9 @@ def dendrogram(model: Any, names: Any = None, *, figure: Any = None) -> Any:
         return literal(names[node], 20) if node < len(names) else f"({model.linkage_[node - len(names), 3]:,.0f})"
 
     axes = (figure := new_figure(figure, TREE_HEIGHT)).subplots()
+    tree = model.linkage_ + np.array([0, 0, 1e-12 * (model.linkage_[-1, 2] == 0), 0])  # an axis needs some height
     hierarchy.dendrogram(
-        model.linkage_, _MOST_LEAVES, "lastp", ax=axes, leaf_label_func=name_of, leaf_rotation=90,
+        tree, _MOST_LEAVES, "lastp", ax=axes, leaf_label_func=name_of, leaf_rotation=90,
         link_color_func=lambda node: cluster_colour(nodes[node]),
     )  # fmt: skip
     tidy(axes, "How the clusters join" + " (in brackets: series in a branch)" * (len(names) > _MOST_LEAVES), "distance")
@@ -105,7 +106,7 @@ def dendrogram(model: Any, names: Any = None, *, figure: Any = None) -> Any:
 def mds(points: Any, labels: Any = None, names: Any = None, *, figure: Any = None) -> Any:
     """The first two coordinates from `gpusim.mds`, coloured by cluster. Names are shown for up to 60 series."""
     points = np.asarray(points, float)
-    if points.ndim != 2 or points.shape[1] < 2 or (names is not None and len(names) != len(points)):
+    if points.ndim != 2 or not len(points) or points.shape[1] < 2 or (names is not None and len(names) != len(points)):
         raise InputError("points must be shaped (series, 2) or wider, as gpusim.mds gives them, with any name for each")
     axes, shades = (figure := new_figure(figure, MAP_HEIGHT)).subplots(), [INK]
     if labels is not None:
@@ -126,14 +127,16 @@ def dates_of(days: Any) -> Any:
     """
     import pandas as pd
 
-    if isinstance(days, Archive):
+    if cut := isinstance(days, Archive):
         clocks = [days[number].clock for number in range(min(len(days), 366 * _MOST_YEARS + 1))]
         days = [clock.at([len(days[0]) // 2])[0] if clock else None for clock in clocks]
     days = pd.Index(days)
+    if days.inferred_type in ("date", "string"):
+        days = pd.to_datetime(days, format="ISO8601", errors="coerce")
     if days.dtype.kind != "M" or days.hasnans:
         return None
     dates = pd.DatetimeIndex(days).tz_localize(None).normalize()
-    daily = len(dates) < 2 or dates.sort_values().diff().min() == pd.Timedelta(days=1)
+    daily = dates.is_unique and not (cut and (dates.diff() > pd.Timedelta(days=1))[1:].all())
     return dates if daily and dates.year.nunique() <= _MOST_YEARS else None
 
 

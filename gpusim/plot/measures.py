@@ -65,6 +65,8 @@ def bursts(x: Any, table: Any = None, *, figure: Any = None) -> Any:
     if len(x.channels) > 1:
         raise InputError(f"x has {len(x.channels)} channels; pass one")
     table, time = rhythm.bursts(x) if table is None else table, TimeAxis(x)
+    if not {"start", "stop", "height"} <= set(getattr(table, "columns", ())):
+        raise InputError("table must be one from measures.bursts")
     time.label(axes)
     trace(axes, x.values.ravel(), time, follow=True, color=INK, linewidth=0.6)
     for ends in table.nlargest(_MOST_SHADED, "height")[["start", "stop"]].to_numpy():

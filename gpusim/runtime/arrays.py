@@ -33,11 +33,7 @@ def as_array(values: Any, name: str, on_host: bool) -> Array:
                 return as_numbers(listed, name)
         require_same_order(listed)
         return _joined([as_one(one, f"series {n} of {name}") for n, one in enumerate(listed)], name)
-    if hasattr(values, "columns") and (has_time_index(values) or time_columns(values)):
-        raise InputError(
-            f"{name} is a table with times down its rows; pass gpusim.read(table, kind='archive') if each column "
-            "is a series or a column has their ids, or table.to_numpy() if each row is a series"
-        )
+    require_series_in_rows(values, name)
     if gpu_of(values) is None or on_host:
         return as_numbers(values, name)
     backend = home_of(values)
@@ -48,6 +44,14 @@ def as_array(values: Any, name: str, on_host: bool) -> Array:
         array = backend.adopt(values)
         as_numbers(np.empty(1, array.dtype), name)
         return backend.xp.ascontiguousarray(array, stored_type(array.dtype))
+
+
+def require_series_in_rows(values: Any, name: str) -> None:
+    if hasattr(values, "columns") and (has_time_index(values) or time_columns(values)):
+        raise InputError(
+            f"{name} is a table with times down its rows; pass gpusim.read(table, kind='archive') if each column "
+            "is a series or a column has their ids, or table.to_numpy() if each row is a series"
+        )
 
 
 def as_list(values: Any) -> Sequence[Any] | None:

@@ -46,7 +46,7 @@ def _swap(distances: Array, medoids: Array, owners: Array, apart: Array, costs: 
                 changes[owners[i]] += max(row[i], nearest[i]) - second[i]
         for m in range(len(medoids)):
             best = m if changes[m] < changes[best] else best
-        if changes[best] - gain < -1e-10 * cost:
+        if changes[best] - gain < -1e-10 * (cost + losses[best]):  # more than rounding, or it might never end
             medoids[best], swaps = candidate, swaps + 1
             cost = _assign(distances, medoids, owners, nearest, second, losses)
     return swaps

@@ -1,4 +1,4 @@
-"""Choosing where to cut series into segments, in about n log n steps each."""
+"""Choosing where to cut series into segments, in about n log n steps; important points may take n for each."""
 
 import math
 from typing import NamedTuple

@@ -34,7 +34,7 @@ def test_clear_clusters_are_found_largest_first(model):
         assert (model.predict(channels) == model.labels_).all() and model.cluster_centers_.shape == (3, 2, 50)
 
 
-@pytest.mark.parametrize("model", [one for one in MODELS if not isinstance(one, est.Hierarchical)], ids=repr)
+@pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_flat_series_and_too_few(model):
     with pytest.warns(UserWarning, match="only 1 of the 3"):
         assert not clone(model).fit_predict(np.ones((8, 50))).any()
@@ -67,7 +67,7 @@ def test_hierarchical_agrees_with_scikit_learn(linkage, device):
         ours = est.Hierarchical(metric=gpusim.DTW(2), linkage=linkage, device=device, **options).fit_predict(series)
         assert curves.misplaced(ours, theirs) == 0 and ours.max() == theirs.max()
         assert (est.Hierarchical(metric="precomputed", linkage=linkage, **options).fit_predict(apart) == ours).all()
-    assert est.Hierarchical(4).fit(np.ones((9, 5))).n_clusters_ == 4
+    assert est.Hierarchical(4, normalize=False).fit(np.eye(9)).n_clusters_ == 4
 
 
 def test_unequal_lengths_and_precomputed_distances():
@@ -150,6 +150,25 @@ def test_splitting_a_recording():
         gpusim.split(x, "1W")
 
 
+def test_days_follow_daylight_saving():
+    times = pd.date_range("2024-03-25", "2024-11-03", freq="h", tz="Europe/Berlin", inclusive="left")
+    for origin in None, "2024-01-01":
+        days = gpusim.split(pd.Series(times.hour, times), "1D", origin)
+        assert len(days) == 223 and not days.values[:, 0].any()
+    assert not gpusim.split(pd.Series(times.hour, times)[480:], "1D", "2024-01-01").values[:, 0].any()
+
+
+def test_medoids_of_near_copies_settle():
+    assert est.KMedoids(3).fit_predict(np.r_[X[:3], 3 * X[:3] + 1]).tolist() == [0, 1, 2] * 2
+
+
+def test_a_table_of_times_and_tiny_values_are_refused():
+    with pytest.raises(gpusim.InputError, match="times down its rows"):
+        est.KMeans(2).fit(pd.DataFrame(X, pd.date_range("2024", periods=30)))
+    with pytest.raises(gpusim.InputError, match="too small"):
+        est.KMeans(2, normalize=False).fit(X * 1e-200)
+
+
 def test_pictures():
     days = gpusim.split(gpusim.Recording(X.ravel(), 50 / 86_400, "2023-12-20"), "1D")
     model = est.Hierarchical(3).fit(days)
@@ -160,5 +179,6 @@ def test_pictures():
     cells = gpusim.plot.calendar(days, model).axes[1].collections[0].get_array()  # 2024 starts on a Monday
     assert (cells[0, 0] == cells[1, 0]).all() and (cells[1, 0] != cells[2, 0]).any() and (cells[4, 2] == 1).all()
     assert len(gpusim.plot.mds(gpusim.mds(X), model, days.ids).axes[0].texts) == 30
+    assert len(gpusim.plot.calendar(["2024-01-01", "2025-01-03"], [0, 1]).axes) == 2
     with pytest.raises(gpusim.InputError, match="a series for each day"):
         gpusim.plot.calendar(gpusim.split(X.ravel(), 50), model)

@@ -113,6 +113,23 @@ def test_periods_of_a_batch_with_drift_and_gaps():
     assert measures.periods([1, 2, 1]).empty and measures.periods(T % 451 < 60)["period"].tolist() == [451]
 
 
+@pytest.mark.parametrize(("deviation", "trend"), [(0.5, 0), (1, 0), (0.1, 0.05), (0.5, 0.05)])
+def test_a_period_is_exact_under_noise_and_a_trend(deviation, trend):
+    table = measures.periods(np.sin(2 * np.pi * T[:600] / 24) + trend * T[:600] + deviation * NOISE[:, :600])
+    assert table["period"].tolist() == [24] * 40 and (table["p_value"] < 1e-4).all()
+
+
+def test_periods_cut_from_a_recording_keep_its_rate():
+    weeks = gpusim.split(gpusim.Recording(np.sin(2 * np.pi * T / 24), 1 / 3600), "7D")
+    assert set(measures.periods(weeks)["duration"]) == {pd.Timedelta("1D")}
+    assert measures.dependence(weeks, lags="-2h")["lag"][0] == -2
+
+
+def test_a_burst_shows_through_scattered_gaps():
+    x = np.where(NOISE[1] > 1, np.nan, NOISE[0] + 10 * (abs(T - 1000) < 50))
+    assert measures.bursts([x, x[:1500]])["series"].tolist() == [0, 1]
+
+
 def test_fishers_p_values_are_uniform_for_noise():
     for length in 11, 200:
         assert (
@@ -158,6 +175,8 @@ def test_correlations_of_known_pairs():
     assert measures.dependence(np.ones(50)).iloc[0, 1:].isna().all()
     with pytest.raises(gpusim.InputError, match="one length"):
         measures.dependence(x, x[1:])
+    with pytest.raises(gpusim.InputError, match="same times"):
+        measures.dependence(gpusim.Recording(x, 1, "2024-01-01"), gpusim.Recording(x, 1, "2024-01-02"))
 
 
 def test_the_monotone_correlation_is_the_best_of_all_monotone_maps():

@@ -45,6 +45,13 @@ def test_no_forecaster_sees_the_future(forecaster):
     assert not np.array_equal(first[2], second[2], equal_nan=True) or isinstance(forecaster, Markov | LempelZiv)
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1e-3, 1e200])
+def test_scores_follow_the_scale(scale):
+    forecasters = [Analog(20), Lagged(20), ARIMA((2, 0, 0)), SeasonalMean(), Markov()]
+    plain, scaled = (backtest(NOISY * one, forecasters, 10, 2).scores["rmse"] for one in (1, scale))
+    np.testing.assert_allclose(scaled / scale, plain, 1e-3)
+
+
 def test_a_back_test_scores_any_function():
     x, seen = np.where(np.arange(500) == 495, np.nan, NOISY), []
 

@@ -60,7 +60,7 @@ def test_keeping_everything_gives_the_series_and_their_distances(given):
             own.levels = length
         codes = own.fit_transform(series)
         np.testing.assert_allclose(own.reconstruct(codes), series, atol=1e-9)
-        np.testing.assert_allclose(own.lower_bound(series, codes), gpusim.pairwise(series, normalize=False), atol=1e-8)
+        np.testing.assert_allclose(own.lower_bound(series, codes), gpusim.pairwise(series, normalize=False), 1e-9, 1e-8)
 
 
 @pytest.mark.parametrize("given", ALL, ids=repr)

@@ -99,6 +99,12 @@ def test_an_index_agrees_with_pairwise_through_changes(metric, normalize, device
     np.testing.assert_allclose(index.search(None, 1, metric)[0][:, 0], np.sort(own)[:, 1], 1e-9)
 
 
+def test_a_single_feature_and_a_magnified_radius():
+    assert gpusim.pairwise(X, None, gpusim.Autocorrelation(1))[0, 1] == pytest.approx(abs(_acf(X[0]) - _acf(X[1]))[0])
+    index = gpusim.Index([X[0], X[0] + 1e-8 * X[1]])
+    assert index.range_search(X[0], 0, gpusim.Correlation(0.1))[1].tolist() == [0]
+
+
 def test_one_index_under_several_metrics(tmp_path):
     index = gpusim.Index(X)
     for metric in [*SEARCHABLE, gpusim.Euclidean(), *SEARCHABLE]:

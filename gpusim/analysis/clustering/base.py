@@ -10,14 +10,17 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from ...errors import InputError, warn
-from ...features.batch import each_row, of_one_length, without_gaps
+from ...features.batch import each_row, without_gaps
 from ...inputs import as_count
 from ...kernels.layout import Array
+from ...kernels.ragged import Ragged
+from ...runtime.arrays import require_series_in_rows
 from ...runtime.settings import current
 from ...runtime.tiles import require_memory
 from ..checked import checked
 
 _WORTH_THREADS = 2**16  # values
+_SMALLEST = 1e-70  # so that their energies can be squared too
 
 
 class Clusterer(base.ClusterMixin, base.BaseEstimator):
@@ -50,9 +53,12 @@ class Clusterer(base.ClusterMixin, base.BaseEstimator):
 
     def _whole(self, X: Any, reset: bool) -> tuple[Array, np.ndarray]:
         """The series that have no gaps, and which they are."""
+        require_series_in_rows(X, "X")
         series = checked(self, X, reset, self._takes_any_length, gaps=True)
-        if not self._takes_any_length:
-            of_one_length(series, "X", repr(self))
+        if isinstance(series, Ragged) and not self._takes_any_length:
+            raise InputError(
+                "the series differ in length; for those, use k-medoids or hierarchical clustering with DTW"
+            )
         whole = each_row(lambda rows: np.isfinite(rows).all(axis=1), series, 16).reshape(len(series), -1).all(axis=1)
         return series if whole.all() else series[np.flatnonzero(whole)], whole
 
@@ -85,7 +91,10 @@ def _filled(labels: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 def prepared(series: np.ndarray, normalize: bool) -> np.ndarray:
     require_memory(32 * series.size, "pass fewer series")
-    return without_gaps(np.ascontiguousarray(series, float), bool(normalize))[0]
+    values = without_gaps(np.ascontiguousarray(series, float), bool(normalize))[0]
+    if not normalize and 0 < abs(values).max() < _SMALLEST:
+        raise InputError(f"the values are too small to square; scale them to above {_SMALLEST:g}, or normalise")
+    return values
 
 
 def k_means(points: np.ndarray, count: int, **options: Any) -> Any:

@@ -141,8 +141,8 @@ def linked(condensed: np.ndarray, linkage: str) -> np.ndarray:
 
 
 def cut(tree: np.ndarray, count: int | None, height: float) -> np.ndarray:
-    """Into so many clusters, even where joins tie; or else above this height."""
+    """Into so many clusters, even where joins tie; or else above this height. Copies are never parted."""
     if len(tree) == 0:
         return np.zeros(1, np.int64)
-    joins = np.count_nonzero(tree[:, 2] <= height) if count is None else len(tree) + 1 - count
+    joins = max(int((tree[:, 2] <= height).sum()), 0 if count is None else len(tree) + 1 - count)
     return hierarchy.fcluster(tree, joins - 0.5, "monocrit", monocrit=np.arange(len(tree), dtype=float))

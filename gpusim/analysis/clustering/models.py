@@ -41,9 +41,11 @@ class AutoregressiveClustering(Clusterer):
         level, count = as_number(self.significance, "significance", 1e-300, 1), len(series)
         lengths = series.lengths if isinstance(series, Ragged) else np.full(count, series.shape[-1])
         most = min(_MOST_CHOSEN, lengths.min() // 8) if self.order is None else as_count(self.order, "order", 1)
-        if len(series.shape) > 2 or not 0 < most <= min(lengths.min() // 8, _MOST_ORDER):
+        if len(series.shape) > 2:
+            raise InputError(f"autoregressive clustering takes series of one channel, but these have {series.shape[1]}")
+        if not 0 < most <= min(lengths.min() // 8, _MOST_ORDER):
             raise InputError(
-                f"it takes series of one channel, with 8 or more samples for each of at most {_MOST_ORDER} lags"
+                f"an autoregression needs 8 or more samples for each lag, and has at most {_MOST_ORDER} lags"
             )
         require_memory(32 * count**2 + 24 * count * most**2, "cluster a sample of the series")
         correlations = each_row(lambda rows: autocorrelations(standardized(rows), most), series)

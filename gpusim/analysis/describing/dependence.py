@@ -27,12 +27,15 @@ def dependence(x: Any, y: Any = None, lags: Any = None, *, bins: int | None = No
     maps. All three are on the same equally full bins, so abs(linear) <= monotone <= maximal. Pairs with a gap are left
     out, and a flat series gives NaN.
     y: shaped like x, or one series for all; by default x itself.
-    lags: one or several, in samples, which may be negative, or as durations. By default 0, or with no y, 1.
+    lags: one or several, in samples or as durations, which may be negative. By default 0, or with no y, 1.
     bins: by default up to 16, as the length allows. Chance alone gives a `maximal` of about 2 sqrt(bins / length).
     """
     values, clock = as_described(x)
     others, other_clock = (values, None) if y is None else as_described(y, "y")
     compare_rates(clock, other_clock)
+    starts = [one.at([0])[0] for one in (clock, other_clock) if one]
+    if len(starts) == 2 and type(starts[0]) is type(starts[1]) and starts[0] != starts[1]:
+        raise InputError(f"x starts at {starts[0]} and y at {starts[1]}; cut them to the same times, or pass arrays")
     of_one_length(values, "x", "dependence")
     if of_one_length(others, "y", "dependence").shape not in (values.shape, (1, values.shape[-1])):
         raise InputError(f"x has shape {values.shape} and y has {others.shape}; they must be of one length")
@@ -61,6 +64,8 @@ def dependence(x: Any, y: Any = None, lags: Any = None, *, bins: int | None = No
 
 
 def _as_lag(lag: Any, clock: Clock | None, length: int) -> int:
+    if isinstance(lag, str) and lag.startswith("-"):
+        return -_as_lag(lag[1:], clock, length)
     if abs(shift := as_samples(lag, clock, "a lag", -(2**62))) > length - 2:
         raise InputError(f"a lag of {shift:,} leaves too little of series of length {length:,}")
     return shift

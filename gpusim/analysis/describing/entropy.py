@@ -12,7 +12,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...features.batch import as_recordings, each_row
-from ...features.symbols import MOST_WHOLE, as_symbol_count, count_symbols, parsing_bytes, symbolize
+from ...features.symbols import MOST_WHOLE, as_symbol_count, count_symbols, parsing_bytes, symbolize, to_parse
 from ...inputs import as_count, as_number
 
 _HISTOGRAM_BINS = 16
@@ -80,7 +80,7 @@ def parsed(x: Any, symbols: int | None) -> Any:
             return found
     symbols = as_symbol_count(symbols)
     found = each_row(
-        lambda rows: kernels.lempel_ziv(*symbolize(rows, symbols)), as_recordings(x), parsing_bytes(symbols)
+        lambda rows: kernels.lempel_ziv(*to_parse(rows, symbols)), as_recordings(x), parsing_bytes(symbols)
     )
     return found.transpose(-1, *range(found.ndim - 1))
 

@@ -4,13 +4,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ...errors import InputError
 from ...features import periods as detection
 from ...features.batch import as_recordings, each_row, of_one_length, standardized
 from ...features.bursts import burst_heights, check_bursts
+from ...features.transforms import zero_padded
 from ...kernels.layout import Array
+from ...kernels.ragged import Ragged
 from ...series.clock import Length, as_samples
-from ...series.timed import clock_of, with_times
-from .tables import as_described, durations, require_length, table_of
+from ...series.timed import with_times
+from .tables import as_described, durations, require_length, shared_clock, table_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 _FEWEST_SAMPLES = 12
 _LONGEST_TRIED = 512
 _SIGNIFICANCE, _BEYOND_DOUBT = 0.05, 0.85
+_FAINT_SIGNIFICANCE = 1e-4  # for the one peak that is picked from all frequencies
 
 
 class Fisher(NamedTuple):
@@ -38,6 +42,7 @@ def periods(x: Any) -> "pd.DataFrame":
     A period fits four times into its series, and is a peak of the autocorrelation, with the `strength` of
     `suggest_windows`. The periodogram must confirm it, with a p-value up to 0.05 in Fisher's g test, unless its
     strength is 0.85 or more: a few sharp pulses repeat beyond doubt, yet spread their power over many frequencies.
+    A series with no such period gets the periodogram's clearest peak, if its p-value is at most 0.0001.
     """
     values, clock = as_described(x)
     found = significant_periods(values)
@@ -53,10 +58,18 @@ def significant_periods(values: Array) -> np.ndarray:
     def of_rows(rows: np.ndarray) -> np.ndarray:
         if rows.shape[1] < _FEWEST_SAMPLES:
             return np.full((len(rows), 3, detection.MOST_PERIODS), np.nan)
-        rows, known = detection.tamed(rows)
-        lags, strengths = detection.find_periods(detection.lag_differences(rows, known), rows.shape[1])
-        found = np.stack([lags, strengths, p_values := detection.p_values(rows, lags)], axis=1)
-        found = np.where(((p_values <= _SIGNIFICANCE) | (strengths >= _BEYOND_DOUBT))[:, None], found, np.nan)
+        (rows, known), samples = detection.tamed(rows), rows.shape[1]
+        differences, power = detection.lag_differences(rows, known), detection.power_without_trend(rows, known)
+        lags, strengths = detection.find_periods(differences, samples)
+        p_values = detection.p_values(power, lags, samples)
+        kept = p_values <= _SIGNIFICANCE
+        kept |= (strengths >= _BEYOND_DOUBT) & ~kept[:, :1]
+        found = np.where(kept[:, None], np.stack([lags, strengths, p_values], axis=1), np.nan)
+
+        none = np.flatnonzero(~kept.any(axis=1))
+        lags, strengths = detection.faint_periods(differences[none], power[none], samples)
+        p_values = detection.p_values(power[none], lags, samples)
+        found[none, :, 0] = np.where(p_values <= _FAINT_SIGNIFICANCE, np.hstack([lags, strengths, p_values]), np.nan)
         return np.take_along_axis(found, np.argsort(found[:, :1], axis=2), 2)
 
     return each_row(of_rows, values, detection.BYTES_PER_SAMPLE).reshape(-1, 3, detection.MOST_PERIODS)
@@ -88,7 +101,7 @@ def spectra(x: Any, window: Length, step: Length | None = None) -> Spectra:
     """
     from scipy import signal
 
-    values, clock = of_one_length(as_recordings(x), "x", "spectra"), clock_of(x, "x")
+    values, clock = of_one_length(as_recordings(x), "x", "spectra"), shared_clock(x)
     window, rate = as_samples(window, clock, "window", 2), (clock and clock.rate) or 1.0
     step = window // 2 if step is None else as_samples(step, clock, "step", 1)
     require_length(values, window, "this window")
@@ -104,7 +117,7 @@ def spectra(x: Any, window: Length, step: Length | None = None) -> Spectra:
 
 def periodic_part(x: Any, period: Length) -> np.ndarray:
     """The nearest series that repeats exactly with this period: the mean cycle, over and over. It fills gaps."""
-    values, period = of_one_length(as_recordings(x), "x", "this"), as_samples(period, clock_of(x, "x"), "period", 1)
+    values, period = of_one_length(as_recordings(x), "x", "this"), as_samples(period, shared_clock(x), "period", 1)
     require_length(values, period, "this period")
     return each_row(lambda rows: detection.phase_means(rows, period)[0][:, np.arange(rows.shape[1]) % period], values)
 
@@ -116,7 +129,7 @@ def periodicity_transform(x: Any, longest: Length | None = None) -> np.ndarray:
     """
     values = of_one_length(as_recordings(x), "x", "this")
     usual = max(min(_LONGEST_TRIED, values.shape[-1] // 2), 1)
-    longest = usual if longest is None else as_samples(longest, clock_of(x, "x"), "longest", 1)
+    longest = usual if longest is None else as_samples(longest, shared_clock(x), "longest", 1)
     require_length(values, longest, "this period")
 
     def of_rows(rows: np.ndarray) -> np.ndarray:
@@ -132,13 +145,19 @@ def bursts(x: Any, window: Length | None = None, deviations: float = 2.0) -> "pd
     """Where a centred moving average exceeds its mean by so many of its deviations: start, stop, height and time.
 
     window: of the average; by default half the root of the length.
-    `height` is the greatest excess, in deviations. Windows with a gap are left out.
+    `height` is the greatest excess, in deviations. Gaps are left out, as are windows that are mostly gaps.
     """
     values, clock = as_described(x)
     window = None if window is None else as_samples(window, clock, "window", 1)
     check_bursts(window, deviations)
-    require_length(of_one_length(values, "x", "bursts"), (window or 0) + 1, "this window")
-    heights = each_row(lambda rows: np.pad(burst_heights(rows, window, deviations), [(0, 0), (0, 1)]), values, 128)
+    length = values.longest if isinstance(values, Ragged) else values.shape[-1]
+    if window and window >= length:
+        raise InputError(f"the window of {window:,} samples must be shorter than the series, of {length:,}")
+
+    def of_rows(rows: np.ndarray) -> np.ndarray:
+        return zero_padded(burst_heights(rows, window, deviations), length + 1)
+
+    heights = each_row(of_rows, values, 128)
     starts, stops = np.flatnonzero(np.diff(heights.ravel() > 0, prepend=False)).reshape(-1, 2).T
     places, firsts = np.divmod(starts, heights.shape[-1])
     columns = {"start": firsts, "stop": firsts + stops - starts, "height": np.maximum.reduceat(heights.ravel(), starts)}

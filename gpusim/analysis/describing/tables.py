@@ -19,8 +19,17 @@ if TYPE_CHECKING:
 def as_described(x: Any, name: str = "x") -> tuple[Array, Clock | None]:
     """At least (series, length), and their clock if they share one."""
     values = as_recordings(x, name)
-    clock = (x.clocks if isinstance(x.clocks, Clock) else None) if isinstance(x, Archive) else clock_of(x, name)
-    return values[None] if len(values.shape) == 1 else values, clock
+    return values[None] if len(values.shape) == 1 else values, shared_clock(x, name)
+
+
+def shared_clock(x: Any, name: str = "x") -> Clock | None:
+    """Of an archive whose series start at different times, it has only their rate."""
+    if not isinstance(x, Archive):
+        return clock_of(x, name)
+    if not callable(x.clocks):
+        return x.clocks
+    rates = [rate for clock in map(x.clocks, range(len(x))) if clock and (rate := clock.rate)]
+    return Clock(rates[0]) if rates and max(rates) < (1 + 1e-6) * min(rates) else None
 
 
 def table_of(x: Any, values: Array, places: np.ndarray, columns: dict[str, Any]) -> "pd.DataFrame":

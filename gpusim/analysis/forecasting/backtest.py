@@ -12,8 +12,7 @@ from ...features.batch import as_recordings, of_one_length
 from ...inputs import as_count
 from ...runtime.tiles import require_memory
 from ...series.clock import Length, as_samples
-from ...series.recording import Recording
-from ...series.timed import clock_of
+from ..describing.tables import shared_clock
 from .forecasters import Forecaster
 
 if TYPE_CHECKING:
@@ -49,7 +48,7 @@ def backtest(
     """
     import pandas as pd
 
-    values, clock = of_one_length(as_recordings(x), "x", "a back-test"), clock_of(x, "x")
+    values, clock = of_one_length(as_recordings(x), "x", "a back-test"), shared_clock(x)
     horizon, count = as_samples(horizon, clock, "horizon", 1), as_count(origins, "origins", 1)
     step = horizon if step is None else as_samples(step, clock, "step", 1)
     if (first := values.shape[-1] - horizon - step * (count - 1)) < 2:
@@ -61,10 +60,9 @@ def backtest(
     starts, values = first + step * np.arange(count), np.where(np.isfinite(values), values, np.nan).astype(float)
 
     def forecast(name: str, start: int) -> np.ndarray:
-        past: Any = values[..., :start].copy()  # a view would lead to the future
-        if isinstance(methods[name], Forecaster) and clock and clock.rate:  # which lets it take durations
-            past = Recording(past, clock.rate)
-        found, shape = np.asarray(methods[name](past, horizon), float), (*values.shape[:-1], horizon)
+        past, method = values[..., :start].copy(), methods[name]  # a view would lead to the future
+        found = method.by_clock(past, horizon, clock) if isinstance(method, Forecaster) else method(past, horizon)
+        found, shape = np.asarray(found, float), (*values.shape[:-1], horizon)
         if found.squeeze().shape != np.empty(shape).squeeze().shape:
             raise InputError(f"the forecaster {name!r} gave shape {found.shape}, but {shape} was asked for")
         return found.reshape(shape)
@@ -82,7 +80,8 @@ def backtest(
     if not scored.any():
         warn("no sample is known and was forecast by all, so there are no scores; see the column `missing`")
     errors = pd.DataFrame({name: (found - actual)[scored] for name, found in forecasts.items()})
-    scores = pd.DataFrame({"mae": errors.abs().mean(), "rmse": errors.pow(2).mean() ** 0.5})
+    peaks = errors.abs().max().clip(1e-300)
+    scores = pd.DataFrame({"mae": errors.abs().mean(), "rmse": (errors / peaks).pow(2).mean() ** 0.5 * peaks})
     scores["relative_mae"] = scores["mae"] / pd.Series(abs(actual - repeated)[scored]).mean()
     scores["missing"] = [np.count_nonzero(np.isfinite(actual) & ~np.isfinite(found)) for found in forecasts.values()]
     scores["seconds"] = pd.Series(seconds)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...errors import InputError
-from ...features.batch import as_recordings, each_row, of_one_length
+from ...features.batch import as_recordings, each_row, of_one_length, standardized
 from ...features.periods import phase_means
-from ...features.symbols import as_symbol_count, count_symbols, parsing_bytes, symbolize
+from ...features.symbols import as_symbol_count, count_symbols, parsing_bytes, to_parse
 from ...inputs import as_count
 from ...io.libraries import extra
 from ...metrics.metric import EUCLIDEAN, Metric
@@ -18,15 +18,17 @@ from ...profile.find import find
 from ...runtime.devices import Device
 from ...runtime.tiles import require_memory
 from ...series.clock import Clock, Length, as_samples
-from ...series.timed import clock_of
 from ..describing.rhythm import significant_periods
-from ..describing.tables import require_length
+from ..describing.tables import require_length, shared_clock
 
 
 class Forecaster:
     def __call__(self, past: Any, horizon: Length) -> np.ndarray:
         """Shaped like `past`, with `horizon` samples. NaN where gaps leave nothing to go by."""
-        values, clock = of_one_length(as_recordings(past, "past"), "past", "a forecast"), clock_of(past, "past")
+        values = of_one_length(as_recordings(past, "past"), "past", "a forecast")
+        return self.by_clock(values, horizon, shared_clock(past, "past"))
+
+    def by_clock(self, values: np.ndarray, horizon: Length, clock: Clock | None) -> np.ndarray:
         horizon, count = as_samples(horizon, clock, "horizon", 1), values.size // values.shape[-1]
         require_memory(32 * (values.size + count * horizon))
         rows = np.array(values.reshape(count, -1), float)
@@ -104,7 +106,7 @@ class _OnSymbols(Forecaster):
 
     def _forecast(self, rows: np.ndarray, horizon: int, clock: Clock | None) -> np.ndarray:
         def of_rows(rows: np.ndarray) -> np.ndarray:
-            symbols, alphabet = symbolize(rows, as_symbol_count(self.symbols), 8)
+            symbols, alphabet = to_parse(rows, as_symbol_count(self.symbols), 8)
             counts = np.maximum(count_symbols(symbols, alphabet), 1)
             means = np.pad(count_symbols(symbols, alphabet, rows) / counts, [(0, 0), (0, 1)], constant_values=np.nan)
             return np.take_along_axis(means, self._continue(symbols, alphabet, horizon), 1)
@@ -165,17 +167,13 @@ class Lagged(Forecaster):
     regressor: Any = None
 
     def _forecast(self, rows: np.ndarray, horizon: int, clock: Clock | None) -> np.ndarray:
-        from sklearn import base, linear_model, preprocessing
+        from sklearn import base, linear_model
 
         window = as_samples(self.window, clock, "window", 1)
         require_length(rows, window + 1, "this window")
         require_memory(32 * rows.size * window, "use a shorter window")
         out, ready = np.full((len(rows), horizon), np.nan), np.isfinite(rows[:, -window:]).all(axis=1)
-        if not ready.any():
-            return out
-        some = np.isfinite(rows).any(axis=1)
-        scaler = preprocessing.StandardScaler()
-        scaled = scaler.fit_transform(rows[some].T).T
+        scaled, level, size = _scaled(rows)
         examples = sliding_window_view(scaled, window + 1, axis=1).reshape(-1, window + 1)
         if len(examples := examples[np.isfinite(examples).all(axis=1)]):
             model = linear_model.Ridge() if self.regressor is None else base.clone(self.regressor)
@@ -183,19 +181,20 @@ class Lagged(Forecaster):
             path = np.pad(np.nan_to_num(scaled[:, -window:]), [(0, 0), (0, horizon)])
             for step in range(horizon):
                 path[:, window + step] = np.ravel(model.predict(path[:, step : step + window]))
-            out[ready] = (path[:, window:] * scaler.scale_[:, None] + scaler.mean_[:, None])[ready[some]]
+            out[ready] = (level + size * path[:, window:])[ready]
         return out
 
 
 @dataclass(frozen=True)
 class ARIMA(Forecaster):
-    """statsmodels' ARIMA, fitted to each series on its own. It needs the extra `arima`."""
+    """statsmodels' ARIMA, fitted to each standardised series on its own. It needs the extra `arima`."""
 
     order: tuple[int, int, int] = (2, 1, 2)
     seasonal_order: tuple[int, int, int, int] = (0, 0, 0, 0)
 
     def _forecast(self, rows: np.ndarray, horizon: int, clock: Clock | None) -> np.ndarray:
         model, out = extra("statsmodels.tsa.arima.model", "arima", "ARIMA").ARIMA, np.full((len(rows), horizon), np.nan)
+        rows, level, size = _scaled(rows)  # its optimiser stops early on small values
         for number in np.flatnonzero(np.isfinite(rows).any(axis=1)):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of its starting values; the back-test shows how good the fit is
@@ -203,4 +202,14 @@ class ARIMA(Forecaster):
                     out[number] = model(rows[number], None, self.order, self.seasonal_order).fit().forecast(horizon)
                 except (ValueError, IndexError, TypeError) as error:
                     raise InputError(f"{self} cannot be fitted to {rows.shape[1]:,} samples: {error}") from None
-        return out
+        return level + size * out
+
+
+def _scaled(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Standardised, with the level and the size that undo it."""
+    scaled = standardized(rows)
+    (low, own_low), (high, own_high) = (
+        [end.reduce(one, 1, keepdims=True) for one in (rows, scaled)] for end in (np.fmin, np.fmax)
+    )
+    size = (high - low) / np.where(own_high > own_low, own_high - own_low, 1)
+    return scaled, low - size * own_low, size

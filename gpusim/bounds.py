@@ -18,7 +18,7 @@ from .kernels.backend import Backend
 from .kernels.layout import Array
 from .kernels.ragged import Ragged
 from .kernels.rounding import UNIT64, path_errors
-from .metrics.elastic import DTW, LCSS, Band
+from .metrics.elastic import DTW, LCSS
 from .metrics.given import Given, common_scale, require_comparable, size_range
 from .metrics.metric import GPU_WORK_BYTES, band_of, measure_of
 from .metrics.packed import Packed, to_distances
@@ -26,6 +26,7 @@ from .metrics.plan import Appetite
 from .metrics.stages import Probe, Side, envelope_totals, mean_totals, range_totals
 from .runtime.devices import Device, choose_backend, gpu_number
 from .runtime.tiles import Job, require_memory, run
+from .series.band import Band
 
 __all__ = ["envelope", "lb_improved", "lb_keogh", "lb_kim", "lb_lcss", "lb_paa", "lb_warp"]
 

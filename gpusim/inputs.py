@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError
-from .series.frames import without_time
+from .frames import without_time
 
 MAX_SAMPLES = 2**31 - 2**21  # kernels hold positions, with their padding, in 32 bits
 

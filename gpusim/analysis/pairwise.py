@@ -12,7 +12,7 @@ from ..features.batch import in_tiles
 from ..kernels import pairs
 from ..kernels.backend import Backend
 from ..metrics.derived import Derived
-from ..metrics.elastic import DTW, LCSS, band_at
+from ..metrics.elastic import DTW, LCSS
 from ..metrics.euclidean import Euclidean
 from ..metrics.given import Given, common_scale, require_comparable, size_range
 from ..metrics.metric import (
@@ -31,6 +31,7 @@ from ..runtime.checkpoint import Checkpoint, checkpointed, identify
 from ..runtime.devices import Device, choose_backend, gpu_number
 from ..runtime.shared import Shared
 from ..runtime.tiles import Job, halves, require_memory, run
+from ..series.band import band_at
 from .tiling import BRIEF_CELLS, LANES, Side, Tile, Tiling
 
 _FLOAT32_TOLERANCE = 1e-5

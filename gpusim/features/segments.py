@@ -9,7 +9,7 @@ from scipy import ndimage, special
 
 from ..errors import InputError
 from ..inputs import as_count
-from ..metrics.elastic import DTW, Band, band_at
+from ..series.band import Band, band_at, check_band
 from .representation import Representation, parameters
 from .symbols import as_symbol_count
 from .transforms import even_edges
@@ -278,7 +278,8 @@ class BoundingBoxes(Representation):
         return 24 * self.n_features_in_
 
     def _prepare(self, length: int) -> None:
-        self.reach_ = band_at(DTW(self.band).band, length)
+        check_band(self.band)
+        self.reach_ = band_at(self.band, length)
 
     def _encode(self, series: np.ndarray) -> np.ndarray:
         edges = _own_edges(series, self.size, jointly=True).repeat(series.shape[1], axis=1)

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from ..frames import as_pandas, has_time_index, stamps_of
 from ..kernels.caching import cached_property
-from ..series.frames import as_pandas, has_time_index, stamps_of
 from .libraries import extra, reading, require_room
 from .options import Options
 from .roles import ID_NAME

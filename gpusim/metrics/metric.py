@@ -6,8 +6,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels import pairs
+from ..series.band import band_at
 from .derived import Derived
-from .elastic import DTW, LCSS, band_at
+from .elastic import DTW, LCSS
 from .euclidean import Euclidean
 
 Metric = Euclidean | DTW | LCSS

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError
+from ..frames import time_columns
 from ..inputs import as_count, as_numbers, as_radius, as_series, require_fit
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify, recall
 from ..runtime.deadline import within
 from ..runtime.devices import Device
 from ..runtime.tiles import require_memory
 from ..series.clock import Clock, Length
-from ..series.frames import time_columns
 from ..series.timed import channel_names, clocks_of
 from . import few
 from .annotation import EXAMPLE, allowed_by, as_annotation

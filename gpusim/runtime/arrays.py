@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..frames import has_time_index, time_columns
 from ..inputs import as_numbers, gpu_of
 from ..kernels.layout import Array
 from ..kernels.lists import STORED_TYPES
 from ..kernels.ragged import Ragged
 from ..series.archive import Archive
-from ..series.frames import has_time_index, time_columns
 from .devices import home_of
 from .tiles import require_memory
 

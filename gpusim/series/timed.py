@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import warn
+from ..frames import stamps_of, without_time
 from .clock import Clock, describe_rate
-from .frames import stamps_of, without_time
 from .recording import Recording
 from .spacing import Spacing, spacing_of, ticks_per_second
 

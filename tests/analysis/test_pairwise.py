@@ -7,8 +7,8 @@ import gpusim
 from gpusim import DTW, LCSS, Euclidean
 from gpusim.analysis.tiling import Side, Tiling
 from gpusim.kernels.cpu import rows
-from gpusim.metrics.elastic import band_at
 from gpusim.runtime.devices import choose_backend
+from gpusim.series.band import band_at
 from tests import oracle, signals
 from tests.emulator.cupy_like import RawKernel
 

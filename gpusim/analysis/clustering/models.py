@@ -26,7 +26,7 @@ class AutoregressiveClustering(Clusterer):
 
     significance: the chance of splitting series that all come from one process. It is shared among all the pairs.
     order: by default, the largest that the Bayesian information criterion gives any series, up to 10.
-    `coefficients_`, `p_values_` and `linkage_` are for the series without gaps, which may differ in length.
+    Series may differ in length. `order_`, `coefficients_`, `p_values_` and `linkage_` are for those without gaps.
     """
 
     significance: float = 0.05

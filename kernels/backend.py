@@ -76,6 +76,9 @@ class Backend(Protocol):
     def dot(self, query: Array, samples: Array) -> Array:
         """The dot product of the query with each window, summed directly."""
 
+    def multiply_add(self, values: Array, rounds: int, factor: float, term: float) -> None:
+        """Replace each value by value * factor + term, so many times. Their number is a multiple of PEAK_GROUP."""
+
     def standardize(
         self, rows: Rows, positions: np.ndarray, centre: Array, scale: float, dtype: Any
     ) -> tuple[Array, Array]:

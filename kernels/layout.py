@@ -12,6 +12,7 @@ Array = Any  # a NumPy or CuPy array
 # Entries after the last window, so that vector loads and whole blocks never need a bounds check.
 PAD = 256
 MAX_STRIDE = 64
+PEAK_GROUP = 768  # the values of a block in peak.cu, and whole vectors on a CPU
 MAX_CHANNELS = 64  # of a profile; a GPU keeps a bit for each in one word
 
 # Special bars. NaN marks a window that takes no part. All are finite, so 0 * bar is 0.

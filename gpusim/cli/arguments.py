@@ -55,6 +55,9 @@ def make_parser() -> ArgumentParser:
         _add(commands, "cluster", "cluster", "group the series of an archive, or the periods of a recording", "file")
     )
     _describing(_add(commands, "describe", "describe", "measure periods, bursts, entropy and predictability", "file"))
+    _benchmarking(
+        _add(commands, "bench", "bench", "time fixed workloads on each device, to compare hardware", "[compare]")
+    )
     _add(commands, "doctor", "doctor", "show what was found on this machine, and how to fix what was not")
     return parser
 
@@ -255,6 +258,27 @@ def _indexing(command: ArgumentParser) -> None:
     remove.add_argument("ids", type=int, nargs="+", metavar="id")
     info.add_argument("--verify", action="store_true", help="also read every series and check it")
     info.add_argument("--json", action="store_true", help="print a JSON object")
+
+
+def _benchmarking(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--full", action="store_true", help="about 16 times the work of the quick set, which a large GPU needs")
+    summary = "cpu, cuda or cuda:N; repeat it for several (default: the CPU and each GPU)"
+    add("--device", dest="devices", action="append", metavar="DEVICE", help=summary)
+    add(
+        "-o",
+        "--output",
+        dest="save",
+        type=Path,
+        metavar="FILE",
+        help="the .json file of results (default: by the time)",
+    )
+    add("--json", action="store_true", help="print a JSON list of rows")
+    _running(command, device=False)
+    actions = command.add_subparsers(dest="action", prog=command.prog, metavar="compare")
+    compare = _add(actions, "compare", "bench", "show files of results side by side", "file...")
+    compare.add_argument("files", type=Path, nargs="+", metavar="file", help="from gpusim bench")
+    _output(compare)
 
 
 def _searching(command: _Parser) -> None:

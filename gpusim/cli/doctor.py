@@ -1,54 +1,32 @@
 """`gpusim doctor`."""
 
-import platform
 from argparse import Namespace
-from importlib import metadata
 
 import numpy as np
 
 from .. import __version__, matrix_profile
+from ..runtime import hardware
 from ..runtime.devices import cuda_problem
 from ..runtime.settings import current
 
-_PACKAGES = "numpy", "numba", "pandas", "cupy", "cupy-cuda12x", "cupy-cuda13x", "numba-cuda"
-
 
 def run(options: Namespace) -> None:
-    _say("gpusim", f"{__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}")
-    _say("packages", ", ".join(f"{name} {version}" for name in _PACKAGES if (version := _version(name))))
+    _say("gpusim", f"{__version__}, {hardware.system()}")
+    _say(
+        "packages", ", ".join(f"{name} {version}" for name, version in hardware.versions().items() if name != "gpusim")
+    )
     _say("memory", f"{current().memory / 1e9:.1f} GB budget")
-    _say("cpu", f"{_describe_cpu()}; {_try_out('cpu')}")
+    _say("cpu", f"{hardware.describe('cpu')}; {_try_out('cpu')}")
     _say("cache", _describe_cache())
     if problem := cuda_problem(0):
         _say("cuda", f"not in use: {problem}")
         _say("", "The CPU gives the same answers, so nothing needs fixing unless you have an NVIDIA GPU.")
-        return
-
-    from cupy.cuda import runtime
-
-    for number in range(runtime.getDeviceCount()):
-        card = runtime.getDeviceProperties(number)
-        state = cuda_problem(number) or _try_out(f"cuda:{number}")
-        _say(f"cuda:{number}", f"{card['name'].decode()}, {card['totalGlobalMem'] / 1e9:.0f} GB; {state}")
+    for number, name in enumerate(hardware.gpus()):
+        _say(name, f"{hardware.describe(name)}; {cuda_problem(number) or _try_out(name)}")
 
 
 def _say(topic: str, text: str) -> None:
     print(f"{topic:10}{text}", flush=True)
-
-
-def _version(package: str) -> str | None:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
-
-
-def _describe_cpu() -> str:
-    from llvmlite import binding
-
-    features = binding.get_host_cpu_features()
-    widest = next((name for name in ("avx512f", "avx2", "neon", "sse2") if features.get(name)), "unknown")
-    return f"{binding.get_host_cpu_name()}, {current().threads} threads, {widest} vectors"
 
 
 def _describe_cache() -> str:

@@ -35,8 +35,10 @@ EXAMPLES = {
     ],
     "gpusim describe": [
         "gpusim describe demand.csv",
-        "gpusim describe beats.tsv --output measures.csv",
+        "gpusim describe beats.tsv --series-in rows --output measures.csv",
         "gpusim describe sensors.csv --column flow --against shake --lags 20",
     ],
+    "gpusim bench": ["gpusim bench --output laptop.json", "gpusim bench --full --device cuda"],
+    "gpusim bench compare": ["gpusim bench compare laptop.json server.json --output chart.png"],
     "gpusim doctor": ["gpusim doctor"],
 }

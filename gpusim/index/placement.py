@@ -63,6 +63,13 @@ def expect_reads(state: State, of_everything: bool) -> None:
         file.expect(scattered_reads=too_large and not of_everything)
 
 
+def forget(state: State) -> None:
+    """The next search places the arrays afresh."""
+    for segment in state.segments:
+        for features in segment.features.values():
+            features.on_devices.clear()
+
+
 def place(state: State, backend: Backend, more_bytes: int = 0) -> list[Placed]:
     if state.any_length:
         return []

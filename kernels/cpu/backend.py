@@ -11,7 +11,7 @@ import numpy as np
 
 from ..layout import Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
 from ..lists import BLOCK, Encoded, Found, Lists, Rows, Search
-from . import channels, dot, elastic, encode, envelopes, pairlist, refine, scan, screen
+from . import channels, dot, elastic, encode, envelopes, pairlist, peak, refine, scan, screen
 from .jit import has_wide_vectors, looped
 from .rows import collect, scratch_row, standardize
 from .simd import aligned_empty
@@ -116,6 +116,7 @@ class CpuBackend:
     def collect(self, rows: Rows, positions: np.ndarray, origin: np.ndarray, scale: float) -> tuple[Array, np.ndarray]:
         return collect(rows, positions, origin, scale, np.float32)[:2]
 
+    multiply_add = staticmethod(peak.multiply_add)
     matrix_totals = staticmethod(elastic.matrix_totals)
     listed_totals = staticmethod(elastic.listed_totals)
     envelope = staticmethod(envelopes.envelope)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..layout import Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
+from ..layout import PEAK_GROUP, Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
 from ..lists import Encoded, Found, Lists, Rows, Search
 from ..rounding import DRIFT_STEPS, norm_error, sum_error
 from ..sliding import moments
@@ -182,6 +182,10 @@ class CudaBackend:
         out = self.xp.empty(len(samples) - len(query) + 1)
         self.launch(Variant("sliding_dot"), -(-len(out) // self.strip), query, len(query), samples, out, len(out))
         return out
+
+    def multiply_add(self, values: Array, rounds: int, factor: float, term: float) -> None:
+        variant, real = Variant("multiply_add", double=values.dtype == np.float64), values.dtype.type
+        self.launch(variant, len(values) // PEAK_GROUP, values, rounds, real(factor), real(term))
 
     def standardize(
         self, rows: Rows, positions: np.ndarray, centre: Array, scale: float, dtype: Any

@@ -18,6 +18,7 @@ _FILES = {
     "score_pairs": "windows.cu refine.cu",
     "join_channels": "windows.cu channels.cu",
     "sliding_dot": "dot.cu",
+    "multiply_add": "peak.cu",
     "pair_totals": "elastic.cu",
     "envelopes": "envelopes.cu",
     "bound_totals": "envelopes.cu",

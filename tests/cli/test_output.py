@@ -176,7 +176,7 @@ def test_every_help_has_examples_that_run(command):
         assert command(f"{prog.removeprefix('gpusim')} --help")[1].endswith(
             "\n  ".join(["examples:", *examples]) + "\n"
         )
-        for example in examples * (prog not in ("gpusim demo", "gpusim doctor")):
+        for example in examples * (prog.split()[1:2] not in (["demo"], ["doctor"], ["bench"])):
             assert main(shlex.split(example)[1:]) == 0, example
 
 

@@ -178,7 +178,11 @@ def get_default_memory_pool():
 cuda = SimpleNamespace(
     Device=Device, Stream=Stream, get_current_stream=get_current_stream, alloc_pinned_memory=bytearray
 )
-cuda.runtime = SimpleNamespace(getDeviceCount=lambda: 2)
+cuda.runtime = SimpleNamespace(
+    getDeviceCount=lambda: 2,
+    getDeviceProperties=lambda number: {"name": b"Emulated", "totalGlobalMem": 10**9},
+    driverGetVersion=lambda: 13000,
+)
 
 
 class RawKernel:

@@ -42,6 +42,7 @@ VARIANTS += [
     )
     for one_channel in (True, False)
 ]
+VARIANTS += [Variant("multiply_add"), Variant("multiply_add", double=True)]
 VARIANTS += [Variant("envelopes"), Variant("envelopes", double=True), Variant("screen_series")]
 VARIANTS += [Variant("join_channels", normalize, channels=n) for normalize in (True, False) for n in (1, 3, 12, 64)]
 

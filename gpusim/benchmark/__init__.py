@@ -1,0 +1,1 @@
+"""`gpusim bench`: fixed workloads by which to compare hardware."""

@@ -46,7 +46,8 @@ VARIANTS += [Variant("envelopes"), Variant("envelopes", double=True), Variant("s
 VARIANTS += [Variant("join_channels", normalize, channels=n) for normalize in (True, False) for n in (1, 3, 12, 64)]
 
 
-def compile_log(variant, architecture):
+def compile_variant(variant, architecture):
+    """The compiler's log and the cubin."""
     from cuda.bindings import nvrtc
 
     _, program = nvrtc.nvrtcCreateProgram(variant.code.encode(), b"kernel.cu", 0, [], [])
@@ -55,15 +56,17 @@ def compile_log(variant, architecture):
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
     nvrtc.nvrtcGetProgramLog(program, log)
-    nvrtc.nvrtcDestroyProgram(program)
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
-    return log.decode()
+    cubin = b" " * nvrtc.nvrtcGetCUBINSize(program)[1]
+    nvrtc.nvrtcGetCUBIN(program, cubin)
+    nvrtc.nvrtcDestroyProgram(program)
+    return log.decode(), cubin
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90", "sm_120"])
 def test_every_variant_compiles_without_spills(architecture):
     with ThreadPoolExecutor(2) as pool:
-        logs = pool.map(lambda variant: compile_log(variant, architecture), VARIANTS)
+        logs = pool.map(lambda variant: compile_variant(variant, architecture)[0], VARIANTS)
     for variant, log in zip(VARIANTS, logs, strict=True):
         assert f"'{variant.name}'" in log
         assert "warning" not in log, log

@@ -11,27 +11,33 @@ enum Place { MIDDLE, EDGE, END };  // in the band for all rows; not for all; and
 __device__ __forceinline__ REAL lesser(REAL a, REAL b) { return sizeof(REAL) == 4 ? min(a, b) : a < b ? a : b; }
 
 struct Table {
-  const REAL *own, *other;  // `other` is this thread's part of the scratch, whose values are `stride` apart
-  long long stride;
-  int channels, length;
+  const REAL* own;
+  long long stride;  // between a thread's values in the scratch
+  int channels, length, least, most;
   REAL epsilon, outside, samples[ROWS], tops[ROWS], left[ROWS];
+  // The sweep is at column j of the rows from i. Pointers move with it, which saves multiplying by `stride`.
+  int i, j, stop;
+  REAL *place, corner, next_up, next_value;
+  const REAL* column;
 
-  __device__ __forceinline__ void start_rows(int i) {
+  __device__ __forceinline__ void start_rows(int first, REAL* above, const REAL* other, int width) {
+    i = first, j = max(i + least, 0), stop = min(i + ROWS + most, width);
+    place = above + (j + 1) * stride, column = other + j * channels * stride;
+    corner = i ? place[-stride] : 0, next_up = *place, next_value = *column;
 #pragma unroll
     for (int r = 0; r < ROWS; r++) left[r] = outside, samples[r] = sample(i + r, 0), tops[r] = sample(i + r, PARTS - 1);
   }
 
-  __device__ __forceinline__ REAL sample(int i, int c) const { return own[c * length + min(i, length - 1)]; }
+  __device__ __forceinline__ REAL sample(int row, int c) const { return own[c * length + min(row, length - 1)]; }
 
   static __device__ __forceinline__ REAL gap(REAL value, REAL top, REAL own_value, REAL own_top) {
     return MEASURE == RANGES ? max(max(value - own_top, own_value - top), REAL(0)) : value - own_value;
   }
 
-  // Advance rows i on to column j. At an EDGE, `inside` has a bit for each of them that is in the band.
+  // Advance the rows to column j. At an EDGE, `inside` has a bit for each of them that is in the band.
   template <Place PLACE>
-  __device__ __forceinline__ REAL step(int i, int j, REAL value, REAL up, REAL diagonal, unsigned inside) {
+  __device__ __forceinline__ REAL step(REAL value, REAL up, REAL diagonal, unsigned inside) {
     REAL costs[ROWS];
-    const REAL* column = other + j * channels * stride;
     const REAL top = PARTS == 2 ? column[stride] : value;
 #pragma unroll
     for (int r = 0; r < ROWS; r++) costs[r] = gap(value, top, samples[r], tops[r]);
@@ -57,6 +63,21 @@ struct Table {
       left[r] = up;
     }
     return up;
+  }
+
+  // Each place has a loop of its own, so that the middle of the band pays for no choices.
+  template <Place PLACE>
+  __device__ __forceinline__ void sweep(int until) {
+    constexpr int UNROLLED = PLACE == MIDDLE && ONE_CHANNEL ? 2 : 1;  // two columns at a time need no copies of `left`
+#pragma unroll UNROLLED
+    for (; j < min(until, stop); j++, place += stride, column += channels * stride) {
+      const REAL up = next_up, value = next_value;
+      // Each column's loads start a column early, which hides their wait.
+      if (j + 1 < stop) next_up = place[stride], next_value = column[channels * stride];
+      const unsigned inside = (2u << min(j - i - least, ROWS - 1)) - (1u << max(j - i - most, 0));
+      *place = step<PLACE>(value, up, corner, inside);
+      corner = up;
+    }
   }
 };
 
@@ -95,22 +116,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
 
   const int band = max(row_bands[row], column_bands[series]);
   const int least = -band - max(a - b, 0), most = band + max(b - a, 0);
-  Table table{own, other, stride, ONE_CHANNEL ? PARTS : channels, a, epsilon, outside};
+  Table table{own, stride, ONE_CHANNEL ? PARTS : channels, a, least, most, epsilon, outside};
   for (int i = from; i < min(a, to); i += ROWS) {
-    const int start = max(i + least, 0), stop = min(i + ROWS + most, b);
-    table.start_rows(i);
-    REAL corner = i ? above[start * stride] : 0;
-    REAL next_up = above[(start + 1) * stride], next_value = other[start * table.channels * stride];
-    for (int j = start; j < stop; j++) {
-      const REAL up = next_up, value = next_value;
-      // Each column's loads start a column early, which hides their wait.
-      if (j + 1 < stop) next_up = above[(j + 2) * stride], next_value = other[(j + 1) * table.channels * stride];
-      const unsigned inside = (2u << min(j - i - least, ROWS - 1)) - (1u << max(j - i - most, 0));
-      REAL& place = above[(j + 1) * stride];
-      if (i + ROWS > a) place = table.step<END>(i, j, value, up, corner, inside);
-      else if (inside + 1 == 1u << ROWS) place = table.step<MIDDLE>(i, j, value, up, corner, inside);
-      else place = table.step<EDGE>(i, j, value, up, corner, inside);
-      corner = up;
+    table.start_rows(i, above, other, b);
+    if (i + ROWS > a) {
+      table.sweep<END>(b);
+    } else {
+      table.sweep<EDGE>(i + least + ROWS - 1);
+      table.sweep<MIDDLE>(i + most + 1);
+      table.sweep<EDGE>(b);
     }
   }
   out[pair] = above[b * stride];

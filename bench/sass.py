@@ -44,7 +44,7 @@ CASES = [
     Case("DTW, float64", Variant("pair_totals", measure=DTW, double=True), "DFMA", 1),
     Case("LCSS, float32", Variant("pair_totals", measure=LCSS), "FMNMX", 2),
     Case("Euclidean, float32", Variant("pair_totals", measure=EUCLIDEAN), "FFMA", 1),
-    Case("float32", Variant("bound_totals"), "FMNMX", 2),
+    Case("LB_Keogh, float32", Variant("bound_totals"), "FMNMX", 2),
     Case("", Variant("sift_blocks"), "IDP", 1 / 4, longest=True),
     Case("normalised, 3 channels", Variant("join_channels", True, channels=3), "MUFU.RSQ", 1),
     Case("raw, 3 channels", Variant("join_channels", channels=3), "MUFU.RSQ", 1),

@@ -63,7 +63,8 @@ def _tables(
     dtype, channels = columns.values.dtype, columns.channels
     room = 1 if measure.kind == EUCLIDEAN else longest[1] * (channels + 1) + 1
     fitting = max(min(backend.table_bytes // (room * dtype.itemsize), count), 1)
-    scratch, one_channel = backend.xp.empty(fitting * room, dtype), channels == (2 if measure.kind == RANGES else 1)
+    scratch = backend.xp.empty(1 if measure.kind == EUCLIDEAN else fitting * room, dtype)
+    one_channel = channels == (2 if measure.kind == RANGES else 1)
     variant = Variant("pair_totals", measure=measure.kind, double=dtype == np.float64, one_channel=one_channel)
 
     height = padded(max(backend.thread_cells // room, 1), backend.fewest_table_rows)
@@ -100,10 +101,11 @@ def bound_totals(
     out = backend.xp.empty(len(pairs), columns.values.dtype)
     down = envelopes.inner.lower.shape[2]
     of_columns = envelope(backend, columns, *envelopes.reach, down) if bound == IMPROVED else envelopes.inner
+    variant = Variant("bound_totals", double=out.dtype == np.float64, one_channel=columns.channels == 1, bound=bound)
     backend.launch(
-        Variant("bound_totals", double=out.dtype == np.float64), -(-len(pairs) // WARPS), bound,
-        out.dtype.type(epsilon), *rows[:3], *columns[:3], columns.channels, *envelopes.of_rows, *envelopes.inner,
-        *of_columns, envelopes.of_rows.lower.shape[2], down, pairs, len(pairs), out,
+        variant, -(-len(pairs) // WARPS), out.dtype.type(epsilon), *rows[:3], *columns[:3], columns.channels,
+        *envelopes.of_rows, *envelopes.inner, *of_columns, envelopes.of_rows.lower.shape[2], down, pairs, len(pairs),
+        out,
     )  # fmt: skip
     return out
 

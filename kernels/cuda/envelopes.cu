@@ -38,8 +38,8 @@ __device__ __forceinline__ REAL beyond(REAL value, REAL lower, REAL upper) {
 }
 
 // A warp owns one pair. The envelopes of rows are `across` long, and the other two `down`.
-extern "C" __global__ void __launch_bounds__(THREADS)
-    bound_totals(int bound, REAL epsilon, const REAL* __restrict__ row_values, const long long* __restrict__ row_starts,
+extern "C" __global__ void __launch_bounds__(THREADS, 8)
+    bound_totals(REAL epsilon, const REAL* __restrict__ row_values, const long long* __restrict__ row_starts,
                  const long long* __restrict__ row_lengths, const REAL* __restrict__ column_values,
                  const long long* __restrict__ column_starts, const long long* __restrict__ column_lengths,
                  int channels, const REAL* __restrict__ row_lower, const REAL* __restrict__ row_upper,
@@ -50,28 +50,33 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   const long long pair = blockIdx.x * (long long)WARPS + threadIdx.x / WARP;
   if (pair >= count) return;
   const long long row = pairs[2 * pair], column = pairs[2 * pair + 1];
-  const int a = bound == IMPROVED ? row_lengths[row] : 0, b = column_lengths[column];
+  const int a = BOUND == IMPROVED ? row_lengths[row] : 0, b = column_lengths[column];
+  if (ONE_CHANNEL) channels = 1;
+  const REAL *own = row_values + row_starts[row], *other = column_values + column_starts[column];
+  row_lower += row * channels * across, row_upper += row * channels * across;
+  inner_lower += row * channels * down, inner_upper += row * channels * down;
+  column_lower += column * channels * down, column_upper += column * channels * down;
 
   REAL sum = 0, turned = 0;
   for (int j = lane; j < b; j += WARP) {
     bool near = true;
     for (int c = 0; c < channels; c++) {
-      const long long place = (row * channels + c) * across + j;
-      const REAL gap = beyond(column_values[column_starts[column] + c * b + j], row_lower[place], row_upper[place]);
-      if (bound == REACHABLE) near &= fabs(gap) <= epsilon;
+      const REAL gap = beyond(other[c * b + j], row_lower[c * across + j], row_upper[c * across + j]);
+      if (BOUND == REACHABLE) near &= fabs(gap) <= epsilon;
       else sum = fma(gap, gap, sum);
     }
-    if (bound == REACHABLE) sum -= near;
+    if (BOUND == REACHABLE) sum -= near;
   }
   for (int i = lane; i < a; i += WARP) {
     for (int c = 0; c < channels; c++) {
-      const long long mine = (row * channels + c) * down + i, theirs = (column * channels + c) * down + i;
-      const REAL value = row_values[row_starts[row] + c * a + i];
-      const REAL lower = column_lower[theirs], upper = column_upper[theirs], gap = beyond(value, lower, upper);
-      const REAL rest = beyond(value, min(lower, inner_lower[mine]), max(upper, inner_upper[mine]));
+      const int place = c * down + i;
+      const REAL value = own[c * a + i];
+      const REAL lower = column_lower[place], upper = column_upper[place], gap = beyond(value, lower, upper);
+      const REAL rest = beyond(value, min(lower, inner_lower[place]), max(upper, inner_upper[place]));
       turned = fma(gap, gap, turned), sum = fma(rest, rest, sum);
     }
   }
-  sum = warp_sum(sum), turned = warp_sum(turned);
-  if (lane == 0) out[pair] = bound == IMPROVED ? max(sum, turned) : sum;
+  sum = warp_sum(sum);
+  if (BOUND == IMPROVED) sum = max(sum, warp_sum(turned));
+  if (lane == 0) out[pair] = sum;
 }

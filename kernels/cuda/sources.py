@@ -46,6 +46,7 @@ class Variant(NamedTuple):
     double: bool = False
     one_channel: bool = True
     channels: int = 1
+    bound: int = pairs.KEOGH
 
     @property
     def code(self) -> str:
@@ -57,7 +58,7 @@ class Variant(NamedTuple):
     def options(self) -> tuple[str, ...]:
         constants = {name: getattr(module, name) for module, names in _CONSTANTS.items() for name in names.split()}
         constants.update(THREADS=THREADS, HELD=HELD, TEAM=TEAM, SETTLED=SETTLED)
-        constants.update(NORMALIZE=int(self.normalize), STRIDE=self.stride)
+        constants.update(NORMALIZE=int(self.normalize), STRIDE=self.stride, BOUND=self.bound)
         constants.update(MEASURE=self.measure, ONE_CHANNEL=int(self.one_channel), CHANNELS=self.channels)
         real = "-DREAL=double" if self.double else "-DREAL=float"
         return ("--std=c++17", real, *(f"-D{name}={value!r}" for name, value in constants.items()))

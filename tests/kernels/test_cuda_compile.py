@@ -14,7 +14,7 @@ import gpusim
 from gpusim.kernels import elements, quantiles
 from gpusim.kernels.cuda.sources import Variant
 from gpusim.kernels.layout import MAX_STRIDE
-from gpusim.kernels.pairs import DTW, EUCLIDEAN, LCSS, RANGES
+from gpusim.kernels.pairs import DTW, EUCLIDEAN, IMPROVED, KEOGH, LCSS, RANGES, REACHABLE
 from gpusim.runtime.devices import choose_backend
 from tests import signals
 from tests.emulator.cupy_like import unwrap
@@ -42,7 +42,13 @@ VARIANTS += [
     )
     for one_channel in (True, False)
 ]
-VARIANTS += [Variant("envelopes"), Variant("envelopes", double=True), Variant("screen_series")]
+VARIANTS += [
+    Variant("bound_totals", double=double, one_channel=one_channel, bound=bound)
+    for bound in (KEOGH, IMPROVED, REACHABLE)
+    for double in (False, True)
+    for one_channel in (True, False)
+]
+VARIANTS += [Variant("screen_series")]
 VARIANTS += [Variant("join_channels", normalize, channels=n) for normalize in (True, False) for n in (1, 3, 12, 64)]
 
 

@@ -70,10 +70,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
       in_doubt |= Key(!sure && isfinite(bases)) << c;
     }
     add_up(least, fixed, sign, totals);
-    bool promising = false;
+    bool promising = false;  // two comparisons take fewer instructions than `fmax` of doubles
 #pragma unroll UNROLLED
     for (int c = 0; c < CHANNELS; c++)
-      promising |= totals[c] < fmax(rows.bars[row + c * rows.width], columns.bars[column + c * columns.width]);
+      promising |=
+          (totals[c] < rows.bars[row + c * rows.width]) | (totals[c] < columns.bars[column + c * columns.width]);
 
     if (__ballot_sync(ALL, promising && in_doubt)) {
 #pragma unroll UNROLLED

@@ -72,7 +72,9 @@ __device__ __forceinline__ int walk(const Windows& rows, const Windows& columns,
 #endif
 
     const double row_bar = row_best.bar[row], column_bar = column_best.bar[column];
-    bool promising = row_bar == row_bar && column_bar == column_bar && excess - error < fmax(row_bar, column_bar) * scale;
+    // Shorter than `fmax`, and NaN if the column's bar is.
+    const double higher_bar = row_bar > column_bar ? row_bar : column_bar;
+    bool promising = row_bar == row_bar && excess - error < higher_bar * scale;
     if (promising) {
       const int apart = column_best.places[column] - row_best.places[row];
       promising = apart < -before || apart > after;

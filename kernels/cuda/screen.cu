@@ -188,8 +188,12 @@ __device__ __forceinline__ void screen(const Side& rows, const Side& columns, in
       }
     }
 
+    unsigned any = 0;  // most chunks pass nothing, and then take one branch
+#pragma unroll
+    for (int t = 0; t < HELD; t++) any |= passed[t];
 #pragma unroll
     for (int t = 0; t < HELD; t++) {
+      if (!any) break;
       if (!passed[t]) continue;
       const int first = done + CHUNK - (32 - __clz(passed[t])) * UNROLLED;  // earlier steps are higher bits
       const int after = done + CHUNK - (__ffs(passed[t]) - 1) * UNROLLED;

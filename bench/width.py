@@ -130,17 +130,23 @@ def pairs(large):
     from aeon import distances as aeon
     from dtaidistance import dtw
     from scipy.spatial.distance import cdist
+    from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
     from tslearn import metrics
 
     n, length = (3001, 257) if large else (31, 47)
     X, Y = (reference.normalized(walks(seed, n, length)) for seed in (8, 9))
-    # Expanding the square, as scikit-learn does, loses the digits of near pairs, so it is no peer.
-    yield "pairwise, Euclidean", n, partial(gpusim.pairwise, X, Y), {"scipy": partial(cdist, X, Y)}
+    # The second peer of each expands the square, which loses the digits of near pairs.
+    yield (
+        "pairwise, Euclidean",
+        n,
+        partial(gpusim.pairwise, X, Y),
+        {"scipy": partial(cdist, X, Y), "scikit-learn": partial(euclidean_distances, X, Y)},
+    )
     yield (
         "pairwise, correlation",
         n,
         partial(gpusim.pairwise, X, Y, gpusim.Correlation()),
-        {"scipy": partial(cdist, X, Y, "correlation")},
+        {"scipy": partial(cdist, X, Y, "correlation"), "scikit-learn": partial(cosine_distances, X, Y)},
     )
     some, band = X[: max(n // 10, 31)], length // 10
     peers = {"dtaidistance": partial(dtw.distance_matrix_fast, some, window=band + 1)}

@@ -15,6 +15,12 @@ MAX_SAMPLES = 2**31 - 2**21  # kernels hold positions, with their padding, in 32
 
 def as_series(values: Any, name: str) -> np.ndarray:
     """A contiguous float64 series in which missing values are NaN. It may be the caller's own memory."""
+    array = as_flat(values, name)
+    return np.ascontiguousarray(array, np.float64) if array.flags.aligned else array.astype(np.float64)
+
+
+def as_flat(values: Any, name: str) -> np.ndarray:
+    """The same in its own type and layout."""
     array = as_numbers(values, name, "pass one flat sequence of numbers")
     if hasattr(values, "columns") and array.shape[1:] == (1,):
         array = array[:, 0]
@@ -27,11 +33,13 @@ def as_series(values: Any, name: str) -> np.ndarray:
         raise InputError(f"{name} is empty; pass a series that holds samples")
     if array.size > MAX_SAMPLES:
         raise InputError(f"{name} has {array.size:,} samples and the limit is {MAX_SAMPLES:,}; pass it in parts")
-    return np.require(array, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
+    return array
 
 
 def as_numbers(values: Any, name: str, if_ragged: str = "all series must have one length") -> np.ndarray:
     """An array of real numbers on the host, in which missing values are NaN. It may be the caller's own memory."""
+    if type(values) is np.ndarray and values.ndim and values.dtype.kind in "biuf":
+        return values
     if hasattr(values, "detach"):  # torch; NumPy has no bfloat16
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() and values.element_size() < 4 else values

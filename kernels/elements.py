@@ -19,6 +19,7 @@ from .rounding import (
 )
 
 INDEX = 2**62 - 1  # masking with it tells the compiler that an index is not negative
+SUMMED_TOGETHER = 512
 
 
 def moments(item: int, x: Array, stride: int, inverse: Array, offset: Array, norm: Array) -> None:
@@ -181,6 +182,17 @@ def raw_scores(
     shift = (x[i] - query_first) + (offset[i] - query_offset)
     value = squares - 2 * query_norm * dot[i] + length * shift * shift
     score[i] = value if 2 * query_norm * dot_error + error * squares <= TRUST_RAW * value else -1.0
+
+
+def summed_scores(item: int, query: Array, x: Array, score: Array) -> None:
+    """The squared distances of SUMMED_TOGETHER windows."""
+    own, first = score[item * SUMMED_TOGETHER : (item + 1) * SUMMED_TOGETHER], item * SUMMED_TOGETHER
+    for i in range(len(own)):
+        own[i] = 0.0
+    for k in range(len(query)):
+        part, value = x[first + k :], query[k]
+        for i in range(len(own)):
+            own[i] += (part[i] - value) ** 2
 
 
 def channel_terms(i: int, norm: Array, df: Array, half: float, base: Array, inverse: Array, weight: Array) -> None:

@@ -41,13 +41,13 @@ def describe(backend: Backend, samples: Array, length: int, stride: int = 1) -> 
 
 
 def dot(backend: Backend, query: Array, samples: Array) -> Array:
-    """The dot product of the query with each window. All values must be finite."""
+    """The dot product of the query with each window. A value that is not finite may spoil any of them."""
     length = len(query)
     if length <= backend.longest_direct_query:
         return backend.dot(query, samples)
 
     xp, count = backend.xp, len(samples) - length + 1
-    size = 1 << (min(4 * length, len(samples)) - 1).bit_length()
+    size = transform_size(length, len(samples))
     kept = size - length + 1  # overlap-save: the other results of each transform wrap around
     pieces = xp.zeros((-(-count // kept), size))
     for number, start in enumerate(range(0, count, kept)):
@@ -56,6 +56,10 @@ def dot(backend: Backend, query: Array, samples: Array) -> Array:
     spectra = xp.fft.rfft(pieces)
     spectra *= xp.fft.rfft(query, size).conj()
     return xp.fft.irfft(spectra, size)[:, :kept].ravel()[:count]
+
+
+def transform_size(length: int, samples: int) -> int:
+    return 1 << (min(4 * length, samples) - 1).bit_length()
 
 
 def dot_error(length: int) -> float:

@@ -36,7 +36,7 @@ def test_bad_series(x, message):
     for call in [gpusim.matrix_profile] + [gpusim.motifs, gpusim.discords] * (not several_channels):
         with pytest.raises(gpusim.InputError, match=message):
             call(x, 8)
-    for call in gpusim.distance_profile, gpusim.sliding_dot_product:
+    for call in [gpusim.distance_profile] + [gpusim.sliding_dot_product] * ("cannot compare" not in message):
         with pytest.raises(ValueError, match=message):
             call(X[:8], x)
 

@@ -23,7 +23,7 @@ _LARGEST = 1e140  # its square can be summed over any length
 
 def as_batch(x: Any, name: str = "x") -> Array:
     """Shaped (length,), (series, length) or (series, channels, length); or a `Ragged`."""
-    values = x if type(x) is np.ndarray and x.dtype.kind in "biuf" and x.ndim else as_array(x, name, True)
+    values = as_array(x, name, True)
     if len(values.shape) > 3 or values.size == 0:
         raise InputError(f"{name} has shape {values.shape}, but must be one series, or a stack of them, with samples")
     if values.shape[-1] > MAX_SAMPLES // 2:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import as_count, as_series, require_fit
+from ..inputs import as_count, as_flat, as_series, require_fit
 from ..kernels import elements, sliding
 from ..kernels.backend import Backend
 from ..kernels.layout import Windows
@@ -18,6 +18,7 @@ from ..runtime.devices import Device, choose_backend
 from .series import Series, prepare
 
 BYTES_PER_TILE_SAMPLE = 120
+_LONGEST_SUMMED = 64  # raw queries, for which that is faster than the windows' statistics
 
 
 def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: Device = "auto") -> np.ndarray:
@@ -25,13 +26,13 @@ def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: 
 
     normalize: first bring the query and each window to mean 0 and standard deviation 1.
     """
-    query, x = as_series(query, "query"), as_series(x, "x")
+    query, x = as_series(query, "query"), as_flat(x, "x")
     return _by_parts(_normalized_dots if normalize else _dots, query, x, device)
 
 
 def distance_profile(query: Any, x: Any, *, normalize: bool = True, device: Device = "auto") -> np.ndarray:
     """The Euclidean distance from the query to each window of x; inf where either holds NaN or inf."""
-    query, x = as_series(query, "query"), as_series(x, "x")
+    query, x = as_series(query, "query"), as_flat(x, "x")
     as_count(len(query), "the length of the query", 3)
 
     def distances(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
@@ -51,9 +52,21 @@ def _channel_distances(
 ) -> Iterator[np.ndarray]:
     window = queries.shape[1]
     series, *patterns = _prepare_apart(window, part, *queries) if normalize else prepare(window, part, *queries)
-    for pattern, (scores, _) in zip(patterns, _scores(backend, patterns, series, window, normalize), strict=True):
+    if not normalize and window <= _LONGEST_SUMMED:
+        found = _summed_scores(backend, patterns, series, window)
+    else:
+        found = (scores for scores, _ in _scores(backend, patterns, series, window, normalize))
+    for pattern, scores in zip(patterns, found, strict=True):
         scores[series.gaps | pattern.gaps[0]] = np.inf
         yield to_distances(scores, window, normalize, series.scale)
+
+
+def _summed_scores(backend: Backend, patterns: list[Series], series: Series, window: int) -> Iterator[np.ndarray]:
+    samples, count = backend.upload(series.samples), len(series.gaps)
+    for pattern in patterns:
+        scores, query = backend.xp.empty(count), backend.upload(pattern.samples[:window])
+        backend.each(elements.summed_scores, -(-count // elements.SUMMED_TOGETHER), query, samples, scores)
+        yield backend.download(scores)
 
 
 def to_distances(scores: np.ndarray, window: int, normalize: bool, scale: float) -> np.ndarray:
@@ -77,17 +90,20 @@ def _by_parts(
     backend = choose_backend(device)  # "auto" is the CPU, which is done before the data would reach a GPU
     count = len(x) - len(query) + 1
     out = np.empty(count)
-    size = max(min(backend.max_tile, tiles.affordable(backend, out.nbytes, BYTES_PER_TILE_SAMPLE)), 4 * len(query))
+    most = tiles.affordable(backend, out.nbytes, BYTES_PER_TILE_SAMPLE)
+    size = max(min(backend.max_tile, most), 4 * len(query))
+    if len(query) > backend.longest_direct_query:  # whole transforms, and enough of them to repay the query's own
+        kept = sliding.transform_size(len(query), len(x)) - len(query) + 1
+        size = kept * max(min(max(size, 4 * kept), most) // kept, 1)
 
-    def compute_part(backend: Backend, part: range, stop: Event) -> np.ndarray:
-        return compute(backend, query, x[part.start : part.stop + len(query) - 1])
-
-    def merge(part: range, values: np.ndarray) -> None:
-        out[part.start : part.stop] = values
+    def compute_part(backend: Backend, part: range, stop: Event) -> None:
+        out[part.start : part.stop] = compute(
+            backend, query, as_series(x[part.start : part.stop + len(query) - 1], "x")
+        )
 
     tile_bytes = BYTES_PER_TILE_SAMPLE * (min(size, count) + len(query))
     job = tiles.Job(
-        "sliding", tiles.ranges(count, size), count, compute_part, merge, out.nbytes, tile_bytes, tiles.halves
+        "sliding", tiles.ranges(count, size), count, compute_part, lambda *_: None, out.nbytes, tile_bytes, tiles.halves
     )
     tiles.run(job, backend, brief=count <= size)
     return out
@@ -98,6 +114,11 @@ def _prepare_apart(window: int, *series: np.ndarray) -> list[Series]:
 
 
 def _dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        dots = backend.download(sliding.dot(backend, backend.upload(query), backend.upload(part)))
+        # Then there was no gap or overflow, and no underflow that matters.
+        if 1e-200 < abs(dots.sum()) < math.inf and 1e-50 < abs(query).max() < 1e50:
+            return dots
     pattern, series = _prepare_apart(len(query), query, part)
     operands = backend.upload(pattern.samples[: len(query)]), backend.upload(series.samples[: len(part)])
     dots = backend.download(sliding.dot(backend, *operands))

@@ -51,8 +51,9 @@ class Matches:
 
 
 def worth_keeping(distances: np.ndarray, window: int, k: int | None, bar: float) -> np.ndarray:
-    """Those of some adjacent windows that can matter. A pick blocks windows in at most 2 stretches of 2 * window."""
+    """Those of some adjacent windows that can matter. A pick blocks some in at most 2 stretches of 2 * window or more."""
     if k is not None and len(distances) > 8 * k * window:
-        least = np.minimum.reduceat(distances, np.arange(0, len(distances), 2 * window))
+        stretch = max(2 * window, len(distances) // (64 * k))
+        least = np.minimum.reduceat(distances, np.arange(0, len(distances), stretch))
         bar = min(bar, math.nextafter(np.partition(least, 2 * k - 2)[2 * k - 2], math.inf))
     return np.flatnonzero(distances < bar)

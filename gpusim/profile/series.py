@@ -76,7 +76,16 @@ def _fill_gaps(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray,
     if math.isfinite(peak):
         return values, np.zeros(len(values) - window + 1, bool), peak
 
-    finite = np.isfinite(values)
+    missing = np.flatnonzero(~np.isfinite(values))
+    breaks = np.flatnonzero(np.diff(missing, prepend=-2, append=-2) != 1)
+    starts, stops, held = missing[breaks[:-1]], missing[breaks[1:] - 1] + 1, values.copy()
     # Holding a value adds no jump, which would cost the running sums their precision.
-    held = values[finite][np.maximum(np.cumsum(finite), 1) - 1] if finite.any() else np.zeros(len(values))
-    return held, count_in_windows(finite, window) < window, float(abs(held).max())
+    sources = np.where(starts > 0, starts - 1, stops % len(values))
+    held[missing] = values[sources].repeat(stops - starts) if len(missing) < len(values) else 0
+    count = len(values) - window + 1
+    edges = np.maximum.accumulate(np.r_[0, np.column_stack([starts - window + 1, stops]).ravel(), count].clip(0, count))
+    return (
+        held,
+        np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges)),
+        max(float(held.max()), -float(held.min())),
+    )

@@ -2,7 +2,6 @@
 
 import numbers
 from collections import deque
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,31 +17,21 @@ from .join import held_bytes
 from .matrix import MatrixProfile
 from .nearest import Neighbors, Search
 from .request import Request, as_exclusion, as_window
+from .ticker import Progress, Ticker
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _WIDEST_RESCALING = 2.0**64  # of the samples; after a greater change the bars might have underflowed
+_MOST_TICKS = 12  # samples at a time; for more, a sweep is faster
 _GONE = -2  # a neighbour that has left the history
-
-
-@dataclass(frozen=True)
-class _State:
-    """Positions count from `start`."""
-
-    start: int
-    samples: np.ndarray
-    scale: float
-    best: Best  # flat windows take no part in it when normalising
-    found: Neighbors  # with them; unlike the profile, it is never handed out
-    profile: MatrixProfile
 
 
 class StreamingProfile:
     """The profile of all samples so far, or of the last `history` of them, exactly as `matrix_profile` would give it.
 
     Positions count from the first sample ever appended. Appending only stores samples; the profile is brought up to
-    date when it is next read, so read it once for each block. The keywords mean what they do in
+    date when it is next read, which is fastest once for each block. The keywords mean what they do in
     `matrix_profile`, but `direction` cannot be "right".
     """
 
@@ -60,7 +49,9 @@ class StreamingProfile:
         self.stop = 0  # how many samples have been appended
         self._blocks: deque[np.ndarray] = deque()  # those that the state has not seen
         self._waiting = 0
-        self._state: _State | None = None
+        self._state: Progress | Ticker | None = None
+        self._profile: MatrixProfile | None = None  # of the state, once it has been asked for
+        self._may_tick = False
 
     @property
     def start(self) -> int:
@@ -81,10 +72,15 @@ class StreamingProfile:
     @property
     def distances(self) -> np.ndarray:
         """As in `MatrixProfile`. Empty until there is a whole window."""
+        if ticker := self._ticked():
+            return ticker.distances[ticker.kept].copy()
         return self.snapshot().distances.copy() if self.stop >= self.window else self._none(np.float64)
 
     @property
     def indices(self) -> np.ndarray:
+        if ticker := self._ticked():
+            neighbors = ticker.nearest.neighbors[ticker.kept]
+            return np.where(neighbors < 0, -1, neighbors + np.int64(ticker.origin))
         indices = self.snapshot().indices if self.stop >= self.window else self._none(np.int64)
         return np.where(indices < 0, -1, indices + self.start)
 
@@ -101,10 +97,29 @@ class StreamingProfile:
         """The profile of the samples that are kept. Its positions count from `start`."""
         if self.stop < self.window:
             raise InputError(f"the stream has {self.stop:,} samples, and a window needs {self.window:,}; append more")
-        if self._state is None or self._blocks:
+        if self._profile is None or self._blocks:
             # Nothing changes until this succeeds, so an interrupted update can be repeated.
-            self._state, self._blocks, self._waiting = self._advance(self._state), deque(), 0
-        return self._state.profile
+            old = self._state
+            state, self._profile = self._advance(old.progress() if isinstance(old, Ticker) else old)
+            self._state, self._blocks, self._waiting = state if self._blocks else old, deque(), 0
+        return self._profile
+
+    def _ticked(self) -> Ticker | None:
+        """The state, if it is up to date without a sweep."""
+        state, options = self._state, self._options
+        if not self._blocks or self._waiting > _MOST_TICKS or not self._may_tick or state is None:
+            return state if isinstance(state, Ticker) and not self._blocks else None
+        if isinstance(state, Progress):
+            mutual = options["direction"] == "both"
+            state = self._state = Ticker(state, self.window, bool(options["normalize"]), options["exclusion"], mutual)
+        # It changes in place. Should it be interrupted, the next read starts afresh from the samples.
+        block, blocks = np.concatenate(self._blocks), self._blocks
+        self._state, self._profile, self._blocks = None, None, deque([state.samples[state.first : state.stop], block])
+        waiting, self._waiting = self._waiting, sum(map(len, self._blocks))
+        if done := state.origin + state.stop + len(block) == self.stop and state.advance(block, self.start):
+            blocks, waiting = deque(), 0
+        self._state, self._blocks, self._waiting = state, blocks, waiting
+        return state if done else None
 
     def _none(self, dtype: Any) -> np.ndarray:
         return np.empty((0,) if self._options["k"] == 1 else (0, self._options["k"]), dtype)
@@ -112,7 +127,7 @@ class StreamingProfile:
     def _shifted(self, table: "pd.DataFrame") -> "pd.DataFrame":
         return table.assign(start=table["start"] + self.start, neighbor=table["neighbor"] + self.start)
 
-    def _advance(self, old: _State | None) -> _State:
+    def _advance(self, old: Progress | None) -> tuple[Progress, MatrixProfile]:
         samples = np.concatenate([old.samples, *self._blocks] if old else self._blocks)[self.start - self.stop :]
         require_memory(2 * held_bytes(len(samples), 0, self._options["k"]), "keep a shorter history")  # old and new
         request = Request.of(samples, self.window, **self._options)
@@ -135,10 +150,11 @@ class StreamingProfile:
         for kept_array, fresh in zip(known, found, strict=True):
             np.copyto(fresh, kept_array, where=same)
             kept_array[:] = fresh
-        return _State(self.start, request.x, search.scale, best, known, MatrixProfile.of(request, search, found))
+        self._may_tick = request.k == 1 and search.backend.name == "cpu" and not (request.normalize and join.has_flats)
+        return Progress(self.start, request.x, search.scale, best, known), MatrixProfile.of(request, search, found)
 
 
-def _carry_over(old: _State, dropped: int, search: Search, best: Best, known: Neighbors) -> int:
+def _carry_over(old: Progress, dropped: int, search: Search, best: Best, known: Neighbors) -> int:
     """Copy what the windows that are left had found. Returns how many they are, or 0 if all must start afresh."""
     kept, growth = old.found.indices.shape[1] - dropped, 1.0 if search.join.normalize else search.scale / old.scale
     if kept <= 0 or not 1 / _WIDEST_RESCALING < growth < _WIDEST_RESCALING:

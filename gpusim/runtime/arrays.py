@@ -26,6 +26,8 @@ def as_array(values: Any, name: str, on_host: bool) -> Array:
     """
     if isinstance(values, Ragged):
         return values
+    if type(values) is np.ndarray and values.dtype.kind != "O":
+        return as_numbers(values, name)
     values = values.values if isinstance(values, Archive) else values
     if (listed := as_list(values)) is not None:
         if isinstance(listed[0], list | tuple) and len(set(map(_length, listed))) == 1:

@@ -66,7 +66,13 @@ def opening_error(score: float, window: int, normalize: bool) -> float:
 
 
 @helper
-def _bar_for(score: Vector, normalize: bool) -> Vector:
+def step_size(row_df: Vector, column_df: Vector, row_norm: Vector, column_norm: Vector) -> Vector:
+    """A step from these windows errs by at most STEP_ERROR times this. The df are magnitudes."""
+    return fma(row_df, fma(4.0, column_df, column_norm), fma(column_df, row_norm, column_norm * row_norm * (1 / 64)))
+
+
+@helper
+def bar_for(score: Vector, normalize: bool) -> Vector:
     if not normalize:
         return score * (1 - SCORE_GAP)
     if not bits(score < (SCORE_GAP / ROOT_GAP) ** 2):  # the usual case, which needs no root
@@ -103,8 +109,7 @@ def _walk(
             change = running_sum(fma(row_df, load(columns.dg, j, LANES), column_df * load(rows.dg, i, LANES)))
             scale = row_norm * column_norm
             excess = scale - (carried + shift_up(change))
-            row_df, column_df = absolute(row_df), absolute(column_df)
-            sizes = fma(row_df, fma(4.0, column_df, column_norm), fma(column_df, row_norm, scale * (1 / 64)))
+            sizes = step_size(absolute(row_df), absolute(column_df), row_norm, column_norm)
             drift = fma(STEP_ERROR, running_sum(sizes), carried_error + UNDERFLOW)
             error = fma(scale_error, scale, drift)
         else:
@@ -121,7 +126,7 @@ def _walk(
             row_place, column_place = load(row_best.places, i, LANES), load(column_best.places, j, LANES)
             promising = promising & outside(column_place, row_place, zone.before, zone.after)
             least, most = maximum(0.0, (excess - error) / scale), (excess + error) / scale
-            bar = _bar_for(most, normalize)
+            bar = bar_for(most, normalize)
             # A pair may set a bar only if its own score is surely not under that bar.
             doubtful = left = bits(promising) & ~bits(bar <= least)
             while left:
@@ -129,7 +134,7 @@ def _walk(
                 left &= left - 1
                 exact = direct_score(rows, columns, i + lane, j + lane, window, normalize)
                 least, most = with_lane(least, lane, exact), with_lane(most, lane, exact)
-                bar = _bar_for(most, normalize)
+                bar = bar_for(most, normalize)
             bar = where(bar > 0.0, bar, SETTLED)
             offer(row_best, i, bar, column_place, promising & (least < row_bar), window)
             # The two may share windows, so the first offer may have lowered these bars.

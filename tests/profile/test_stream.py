@@ -102,3 +102,45 @@ def test_a_stream_survives_its_input_an_interrupt_and_a_pickle(monkeypatch):
 def test_bad_arguments(call, message):
     with pytest.raises(gpusim.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("kind", signals.KINDS)
+def test_reading_after_every_few_samples(kind, normalize):
+    random = np.random.default_rng([*kind.encode(), normalize, 1])
+    for round_, history in enumerate([None, 90, 24]):
+        m, x = int(random.choice([3, 8, 20])), signals.make(kind, 200, round_)
+        options = {"normalize": normalize, "direction": str(random.choice(["both", "both", "left"]))}
+        stream = gpusim.StreamingProfile(m, history, **options)
+        while stream.stop < len(x):
+            stream.append(x[stream.stop : stream.stop + random.choice([1, 1, 1, 2, 7])])
+            if len(stream.distances) and random.random() < 0.1:
+                np.testing.assert_array_equal(stream.distances, stream.snapshot().distances)
+            if random.random() < 0.3:
+                check(stream, x, **options)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("history", [None, 700])
+def test_carried_covariances_survive_a_spike_without_a_sweep(monkeypatch, normalize, history):
+    x, stream = signals.make("noise", 1400), gpusim.StreamingProfile(16, history, normalize=normalize)
+    x[[300, 600]] = 1e9
+    stream.append(x[:500])
+    stream.snapshot()
+    with monkeypatch.context() as patch:
+        patch.setattr(nearest, "sweep", None)
+        for sample in x[500:]:
+            stream.append(sample)
+            assert len(stream.distances) == stream.stop - stream.start - 15
+    check(pickle.loads(pickle.dumps(stream)), x, normalize=normalize)
+
+
+def test_an_interrupted_tick_loses_nothing(monkeypatch):
+    x, stream = signals.make("walk", 300), gpusim.StreamingProfile(12, history=200)
+    for block in np.split(x, [290, 295]):
+        stream.distances[:] = 0
+        stream.append(block)
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr("gpusim.profile.ticker.Ticker._drop", None)
+        stream.distances[:] = 0
+    check(stream, x)

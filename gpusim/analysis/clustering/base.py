@@ -15,6 +15,7 @@ from ...inputs import as_count
 from ...kernels.layout import Array
 from ...kernels.ragged import Ragged
 from ...runtime.arrays import require_series_in_rows
+from ...runtime.blas import one_blas_thread
 from ...runtime.settings import current
 from ...runtime.tiles import require_memory
 from ..checked import checked
@@ -100,7 +101,7 @@ def prepared(series: np.ndarray, normalize: bool) -> np.ndarray:
 def k_means(points: np.ndarray, count: int, **options: Any) -> Any:
     """scikit-learn's, fitted."""
     threads = current().threads if points.size > _WORTH_THREADS else 1
-    with warnings.catch_warnings(), _openmp().limit(limits=threads):
+    with warnings.catch_warnings(), _openmp().limit(limits=threads), one_blas_thread():
         warnings.simplefilter("ignore", exceptions.ConvergenceWarning)  # of too few clusters, which `fit` reports
         return cluster.KMeans(count, **options).fit(points.reshape(len(points), -1))
 

@@ -107,9 +107,8 @@ def spectra(x: Any, window: Length, step: Length | None = None) -> Spectra:
     require_length(values, window, "this window")
 
     def of_rows(rows: np.ndarray) -> np.ndarray:
-        windows = np.lib.stride_tricks.sliding_window_view(np.where(np.isinf(rows), np.nan, rows), window, 1)[:, ::step]
-        centred = windows - windows.mean(axis=2, keepdims=True)
-        return signal.periodogram(centred, rate, "hann", detrend=False)[1].swapaxes(1, 2)
+        with np.errstate(invalid="ignore"):
+            return signal.spectrogram(rows, rate, "hann", window, window - step)[2]
 
     power = each_row(of_rows, values, 16 + 48 * window / step)
     return Spectra(np.fft.rfftfreq(window, 1 / rate), np.arange(power.shape[-1]) * step, power)

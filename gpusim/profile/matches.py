@@ -51,7 +51,7 @@ class Matches:
 
 
 def worth_keeping(distances: np.ndarray, window: int, k: int | None, bar: float) -> np.ndarray:
-    """Those of some adjacent windows that can matter. A pick blocks some in at most 2 stretches of 2 * window or more."""
+    """Those of some adjacent windows that can matter. A pick reaches at most 2 stretches of 2 * window or more."""
     if k is not None and len(distances) > 8 * k * window:
         stretch = max(2 * window, len(distances) // (64 * k))
         least = np.minimum.reduceat(distances, np.arange(0, len(distances), stretch))

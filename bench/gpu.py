@@ -1,4 +1,4 @@
-"""Everything that needs a real GPU, in under 8 minutes: the suite, compute-sanitizer, and timings beside peers.
+"""Everything that needs a real GPU, in under 10 minutes: the suite, compute-sanitizer, and timings beside peers.
 
 Each stage is a process with its own time limit, so one that hangs or crashes costs only itself.
 """
@@ -25,6 +25,7 @@ from .workloads import Workload
 
 SANITIZERS = "memcheck", "racecheck", "synccheck", "initcheck"
 LIMITS = {"suite": 170, **dict.fromkeys(SANITIZERS, 25), "timings": 100, "archives": 65, "elastic": 40}  # seconds
+LIMITS["standard"] = 90
 _ROW = "ROW "
 
 
@@ -152,6 +153,17 @@ def command_for(stage, device):
     inner = [sys.executable, "-m", "bench.gpu", "--device", device, "--inside"]
     if stage == "suite":
         return [sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--tb=short", "--maxfail=20"]
+    if stage == "standard":
+        return [
+            sys.executable,
+            "-m",
+            "gpusim",
+            "bench",
+            "--device",
+            device,
+            "--output",
+            "build/bench-standard-gpu.json",
+        ]
     if stage in INSIDE:
         return [*inner, stage]
     return ["compute-sanitizer", "--tool", stage, "--error-exitcode", "9", *inner, "exercise"]

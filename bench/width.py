@@ -1,4 +1,4 @@
-"""Time public functions on awkward inputs, small and large, beside the best peer. It takes about 6 minutes."""
+"""Time public functions on awkward inputs, small and large, beside the best peer. It takes about 4 minutes."""
 
 import warnings
 from functools import partial
@@ -215,7 +215,7 @@ def rows(cases):
                 if not large or who == "gpusim":  # the small case has compiled the peers
                     call()
                 seconds[who] = timing.median_seconds(call, 0.3)
-            yield timing.result_row(name, n, None, seconds) | {"size": "large" if large else "small"}
+            yield timing.result_row(name, n, None, seconds)
 
 
 if __name__ == "__main__":

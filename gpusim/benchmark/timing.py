@@ -38,12 +38,13 @@ def measure(devices: list[str] | None, size: str, announce: Callable[[str], obje
         for workload in workloads(scale):
             announce(workload.name)
             for backend, device in zip(backends, found, strict=True):
-                device["workloads"].append(timed(workload, backend, device["ceilings"]))
+                row = timed(workload, backend)
+                device["workloads"].append(row | _share(workload, row["compute"]["median"], device["ceilings"]))
     about = {"date": time.strftime("%Y-%m-%d"), "system": hardware.system(), "versions": hardware.versions()}
     return results.HEADER | {"workload_version": VERSION, "set": size} | about | {"devices": found}
 
 
-def timed(workload: Workload, backend: Backend, limits: dict[str, float]) -> dict[str, Any]:
+def timed(workload: Workload, backend: Backend) -> dict[str, Any]:
     """The first run is checked against a reference, and each later one must repeat it."""
     first, *cold = _run(workload, backend)
     right, runs = workload.is_right(first), []
@@ -66,13 +67,18 @@ def timed(workload: Workload, backend: Backend, limits: dict[str, float]) -> dic
         "transfer": transfer,
         "compute": compute,
     }
+    return row
+
+
+def _share(workload: Workload, seconds: float, limits: dict[str, float]) -> dict[str, Any]:
+    """Of the ceiling that allows the least speed."""
     if workload.operations is None:
-        return row | {"ceiling": None, "share": None}
+        return {"ceiling": None, "share": None}
     least = {
         workload.dtype: workload.work * workload.operations / limits[workload.dtype],
         "bandwidth": workload.traffic / limits["bandwidth"],
     }
-    return row | {"ceiling": max(least, key=least.__getitem__), "share": max(least.values()) / compute["median"]}
+    return {"ceiling": max(least, key=least.__getitem__), "share": max(least.values()) / seconds}
 
 
 def _run(workload: Workload, backend: Backend) -> tuple[list[np.ndarray], float, float]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..benchmark import results
 from ..errors import InputError
-from ..output.files import check_outputs
+from ..output.files import check_outputs, save
 from ..output.result import Columns, Panel, Result, panel
 from ..output.text import as_json, as_text
 from ..runtime.files import written_whole
@@ -55,8 +55,10 @@ def _compare(options: Namespace) -> None:
         f"{file}, {device}": name
         for file, device, name in zip(table["file"], table["device"], table["hardware"], strict=True)
     }
-    if options.json or options.output:
-        return deliver(Result("Speed by device", facts, table, partial(_panels, table)), options)
+    result = Result("Speed by device", facts, table, partial(_panels, table))
+    if options.json:
+        return deliver(result, options)
+    save(result, options.output)
     _print({"results": np.array(list(facts), object), "hardware": np.array(list(facts.values()), object)})
     fastest = np.array([table["speed"][table["workload"] == name].max() for name in table["workload"]])
     bars = ["#" * round(length) for length in _BAR * table["speed"] / fastest]

@@ -94,7 +94,7 @@ def _by_parts(
     size = max(min(backend.max_tile, most), 4 * len(query))
     if len(query) > backend.longest_direct_query:  # whole transforms, and enough of them to repay the query's own
         kept = sliding.transform_size(len(query), len(x)) - len(query) + 1
-        size = kept * max(min(max(size, 4 * kept), most) // kept, 1)
+        size = min(max(size, 4 * kept), most) // kept * kept or size
 
     def compute_part(backend: Backend, part: range, stop: Event) -> None:
         out[part.start : part.stop] = compute(

@@ -14,6 +14,7 @@ from .series import prepare
 
 _SMALLEST, _LARGEST = 2.0**100, 2.0**440  # of a scaled sample; beyond these the series needs another scale
 _LEAST_ROOM = 1024
+_MOST_LOST = 32  # windows that lose their neighbour at once; each costs a pass, so more are better swept
 
 
 class Progress(NamedTuple):
@@ -42,6 +43,9 @@ class Ticker:
         self.room = self.stop + max(self.stop // 4, _LEAST_ROOM)
         (series,), count = prepare(window, progress.samples), self.stop - window + 1
         described, self.scale = sliding.describe(cpu_backend(), series.samples, window), series.scale
+        # Samples that were kept beside a far larger one may have lost digits, which count once that one has left.
+        scaled = np.abs(progress.samples[np.isfinite(progress.samples) & (progress.samples != 0)]) * self.scale
+        self.in_range = bool((scaled > _SMALLEST).all())
         self.last_gap = int(np.flatnonzero(~np.isfinite(progress.samples)).max(initial=-1))
 
         def grown(values: np.ndarray, fill: float = 0, skip: int = 0) -> np.ndarray:
@@ -75,7 +79,9 @@ class Ticker:
     def advance(self, block: np.ndarray, start: int) -> bool:
         """Append the block, and drop what is before `start`. If it cannot, the profile is as it was."""
         old, first, stop, window = self.kept.stop, start - self.origin, self.stop + len(block), self.window
-        if stop > self.room or first >= old:
+        if stop > self.room or first >= old or not self.in_range:
+            return False
+        if first > self.first and len(self._lost(first, old)) > _MOST_LOST:
             return False
         samples, last_gap, gappy = self.windows.samples, self.last_gap, []
         for t, value in enumerate(block.tolist(), self.stop):
@@ -110,12 +116,16 @@ class Ticker:
         changed = self.changed[: count + (self.nearest.neighbors[i] >= 0)]
         self.distances[changed] = to_distances(self.nearest.scores[changed], self.window, self.normalize, self.scale)
 
+    def _lost(self, first: int, end: int) -> np.ndarray:
+        """The windows whose neighbour is before `first`. As unsigned, the -1 of no neighbour is not."""
+        return first + np.flatnonzero(self.nearest.neighbors[first:end].view(np.uint32) < first)
+
     def _drop(self, first: int, stop: int) -> None:
         """The windows that lose their neighbour search again, from dot products."""
         window, end, neighbors = self.window, stop - self.window + 1, self.nearest.neighbors
         self.errors[: self.room - (end - 1 - first)] = np.inf  # these diagonals are no longer carried
-        samples, lost = self.windows.samples[first:stop], np.flatnonzero(neighbors[first:end].view(np.uint32) < first)
-        for i in (first + lost).tolist():
+        samples = self.windows.samples[first:stop]
+        for i in self._lost(first, end).tolist():
             centred = samples - self.windows.samples[i]
             query = centred[i - first :][:window] - self.windows.offset[i]
             dots = np.pad(sliding.dot(cpu_backend(), query, centred), (0, PAD))

@@ -73,3 +73,9 @@ def test_the_error_bound_of_the_dot_products_is_needed(monkeypatch, normalize):
     monkeypatch.setattr(sliding, "dot_error", lambda length: 0.0)
     with pytest.raises(AssertionError):
         oracle.check_distance_profile(gpusim.distance_profile(query, x, normalize=normalize), query, x, normalize)
+
+
+def test_a_long_query_fits_a_budget_that_holds_no_whole_transform():
+    x = np.random.default_rng(0).standard_normal(200_000)
+    with gpusim.settings(memory="24MB"):
+        assert gpusim.distance_profile(x[500:33_500], x, device="cpu").argmin() == 500

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import gpusim
+from gpusim.kernels.rounding import norm_error
 from gpusim.profile import nearest
+from gpusim.profile.ticker import Ticker
 from tests import profile_oracle, signals
 
 
@@ -144,3 +146,45 @@ def test_an_interrupted_tick_loses_nothing(monkeypatch):
         patch.setattr("gpusim.profile.ticker.Ticker._drop", None)
         stream.distances[:] = 0
     check(stream, x)
+
+
+def read_each(stream, x, first):
+    """Append the first samples at once and the rest one by one, reading after each."""
+    for block in np.split(x, range(first, len(x))):
+        stream.append(block)
+        assert len(stream.distances) == stream.stop - stream.start - stream.window + 1
+    return stream
+
+
+def test_tiny_samples_regain_their_digits_when_a_large_one_leaves():
+    x = np.r_[1, signals.make("noise", 59) * 1e-290, 0]
+    stream = read_each(gpusim.StreamingProfile(8, 60, normalize=False, device="cpu"), x, 60)
+    expected = gpusim.matrix_profile(x[1:] * 1e290, 8, normalize=False).distances
+    np.testing.assert_allclose(stream.distances * 1e290, expected, rtol=1e-6)
+
+
+def test_many_windows_that_lose_their_neighbour_at_once_are_swept(monkeypatch):
+    x = np.r_[np.zeros(16), signals.make("noise", 2000)]
+    x[16] = 50  # only the first window is all zeros, and it is nearest to most of the others
+    stream = read_each(gpusim.StreamingProfile(16, 2015, normalize=False, device="cpu"), x[:-1], 2014)
+    assert (stream.indices == 0).sum() > 50
+    monkeypatch.delattr(Ticker, "_drop")
+    stream.append(x[-1:])
+    check(stream, x, normalize=False)
+
+
+def test_a_window_that_searches_again_allows_for_the_error_of_its_dot_products():
+    x = signals.make("noise", 760)
+    x[690] = 1e20
+    check(read_each(gpusim.StreamingProfile(260, 700, device="cpu"), x, 700), x)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_a_tick_allows_for_the_error_of_the_norms(normalize):
+    x = np.tile(signals.make("noise", 20), 2)
+    ticker = read_each(gpusim.StreamingProfile(16, normalize=normalize, device="cpu"), x, 39)._state
+    carried = ticker.windows.norm * ticker.windows.norm[24]
+    ticker.windows.norm[[4, 24]] *= 1 + norm_error(16) / 2
+    ticker.nearest.bars[24], ticker.nearest.neighbors[24] = 1e-20, -1
+    ticker._offer(24, 4, 5, carried[4:], np.zeros(len(carried)), stepping=False)
+    assert ticker.nearest.neighbors[24] == 4

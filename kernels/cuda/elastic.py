@@ -61,13 +61,13 @@ def _tables(
 ) -> tuple[int, Any]:
     """How many pairs a launch has scratch for, and a function that fills an array with their totals."""
     dtype, channels = columns.values.dtype, columns.channels
-    room = 1 if measure.kind == EUCLIDEAN else longest[1] * (channels + 1) + 1
+    room = 1 if measure.kind == EUCLIDEAN else longest[1] + 1
     fitting = max(min(backend.table_bytes // (room * dtype.itemsize), count), 1)
     scratch = backend.xp.empty(1 if measure.kind == EUCLIDEAN else fitting * room, dtype)
     one_channel = channels == (2 if measure.kind == RANGES else 1)
     variant = Variant("pair_totals", measure=measure.kind, double=dtype == np.float64, one_channel=one_channel)
 
-    height = padded(max(backend.thread_cells // room, 1), backend.fewest_table_rows)
+    height = padded(max(backend.thread_cells // (room * channels), 1), backend.fewest_table_rows)
 
     def launch(out: Array, *which: Any) -> None:
         blocks, epsilon = -(-out.size // THREADS), dtype.type(measure.epsilon)

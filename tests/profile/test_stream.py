@@ -164,9 +164,9 @@ def test_tiny_samples_regain_their_digits_when_a_large_one_leaves():
 
 
 def test_many_windows_that_lose_their_neighbour_at_once_are_swept(monkeypatch):
-    x = np.r_[np.zeros(16), signals.make("noise", 2000)]
-    x[16] = 50  # only the first window is all zeros, and it is nearest to most of the others
-    stream = read_each(gpusim.StreamingProfile(16, 2015, normalize=False, device="cpu"), x[:-1], 2014)
+    x = np.r_[np.zeros(128), signals.make("noise", 888)]
+    x[128] = 50  # only the first window is all zeros, and it is nearest to most of the others
+    stream = read_each(gpusim.StreamingProfile(128, 1015, normalize=False, device="cpu"), x[:-1], 1014)
     assert (stream.indices == 0).sum() > 50
     monkeypatch.delattr(Ticker, "_drop")
     stream.append(x[-1:])

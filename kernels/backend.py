@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .layout import Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
-from .lists import Encoded, Found, Lists, Rows, Search
+from .lists import Encoded, Found, Lists, Queries, Route, Rows, Search
 from .pairs import Collection, Corridor, Envelope, Envelopes, Means, Measure, SlidingMeans
 
 
@@ -93,8 +93,11 @@ class Backend(Protocol):
     def place(self, lists: Lists, rows: Rows, with_rows: bool) -> tuple[Lists, Rows]:
         """Copy lists from the host to where `search` reads them. Rows that stay on the host are read from there."""
 
+    def route(self, lists: Lists, queries: Queries, drift: float, ranked: int, out: Route) -> None:
+        """Bound every list for each query, and rank so many nearest. Features err by `drift` times a query's size."""
+
     def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
-        """Offer `found` every series that is under a query's bar. Yields when it can stop."""
+        """Offer `found` every series that is a neighbour, or under the bar of a range. Yields when it can stop."""
 
     def collect(self, rows: Rows, positions: np.ndarray, origin: np.ndarray, scale: float) -> tuple[Array, np.ndarray]:
         """(x - origin[channel]) * scale in float32 for these series x, normalised if the rows are, and their starts."""

@@ -126,11 +126,11 @@ class Queries(NamedTuple):
 
 
 class Route(NamedTuple):
-    """Which lists each query visits, and when. On the host."""
+    """Which lists each query visits, and when."""
 
-    bounds: np.ndarray  # float64 (lists, queries): no series of the list is nearer; inf for a query with a gap
-    ranks: np.ndarray  # int32 (lists, queries): 0 for the nearest centre; the same for all but the nearest few
-    waves: np.ndarray  # int64 (waves + 1,): wave w visits the ranks from waves[w] up to waves[w + 1]
+    bounds: Array  # float64 (lists, queries): no series of the list is nearer; inf for a query with a gap
+    ranks: Array  # int32 (lists, queries): 0 for the nearest centre; the same for all but the nearest few
+    waves: np.ndarray  # int64 (waves + 1,), on the host: wave w visits the ranks from waves[w] up to waves[w + 1]
     approximate: bool  # the last wave is only for queries that are still short of neighbours
 
 

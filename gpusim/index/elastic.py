@@ -11,7 +11,7 @@ import numpy as np
 
 from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
-from ..kernels.lists import BLOCK, Barred, padded
+from ..kernels.lists import BLOCK, padded
 from ..metrics.cascade import Candidates, Cascade, Sifted, Tally, no_means
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.limits import radius_bar, radius_floor, seeded_bar
@@ -63,10 +63,9 @@ class ElasticSearcher:
 
     def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         best, room, held_bytes = empty_best(self.count, k, self.state.count)
-        anyone, no_bars = Barred(np.empty(0, bool), np.full(self.count, -1)), np.full(self.count, np.inf)
 
         def keep(queries: np.ndarray, ids: np.ndarray, distances: np.ndarray) -> None:
-            heaps.offer_all(best, anyone, np.column_stack([queries, ids]), distances, no_bars)
+            heaps.offer_all(best, np.column_stack([queries, ids]), distances)
 
         self._run(best.bars, keep, held_bytes, self._seed(best.bars, room, held_bytes))
         heaps.sort(best)

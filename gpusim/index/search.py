@@ -12,11 +12,9 @@ import numpy as np
 from ..kernels.backend import Backend
 from ..kernels.cpu import found as heaps
 from ..kernels.cpu.decide import waiting_blocks
-from ..kernels.cpu.route import route
 from ..kernels.layout import Array
 from ..kernels.lists import (
     DAMAGED,
-    GROUP,
     NEAR_LISTS,
     STORED_TYPES,
     Barred,
@@ -230,21 +228,20 @@ def _prepare(backend: Backend, part: Placed, tile: _Tile, near_lists: int | None
     values, norms = backend.standardize(rows, positions, backend.xp.zeros(rows.width), 1.0, np.float64)
     centred, sizes = backend.standardize(rows, positions, part.origin, 1.0, np.float64)
     features = centred if part.basis is None else centred @ part.basis
-    leading, host_sizes = backend.download(features[:, :GROUP].copy()), backend.download(sizes)
-    if np.isinf(host_sizes).any():
-        raise too_large(f"query {tile.first + np.isinf(host_sizes).argmax()}")
-
-    lists = part.features.lists
+    queries, lists, xp = Queries(values, features, sizes), part.features.lists, backend.xp
     drift = 2 * feature_error(rows.width, features.shape[1], UNIT64)
     near = min(near_lists or NEAR_LISTS, len(lists.sizes))
     shape = len(lists.sizes), len(positions)
     waves = np.array(sorted({0, min(near, 1), near, near + 1}))
-    visits = Route(np.empty(shape), np.empty(shape, np.int32), waves, near_lists is not None)
-    route(lists, leading, host_sizes, drift, np.empty(near, np.int64), np.empty(near), visits)
+    visits = Route(xp.empty(shape), xp.empty(shape, np.int32), waves, near_lists is not None)
+    backend.route(part.lists, queries, drift, near, visits)
+
+    if (large := np.isinf(backend.download(sizes))).any():
+        raise too_large(f"query {tile.first + large.argmax()}")
     if (flat := backend.download(norms) == 0).any():  # it ties with nearly every series, which bytes cannot show
-        visits.bounds[:, flat] = np.maximum(visits.bounds[:, flat], part.features.arrays["from_flats"][:, None])
-    barred = Barred(part.segment.removed, tile.own)
-    return Search(part.lists, part.rows, Queries(values, features, sizes), visits, barred, drift)
+        flat, from_flats = backend.upload(flat), backend.upload(part.features.arrays["from_flats"])
+        visits.bounds[:, flat] = xp.fmax(visits.bounds[:, flat], from_flats[:, None])
+    return Search(part.lists, part.rows, queries, visits, Barred(part.segment.removed, tile.own), drift)
 
 
 def _scan(

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..layout import Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
-from ..lists import BLOCK, Encoded, Found, Lists, Rows, Search
+from ..lists import BLOCK, Encoded, Found, Lists, Queries, Route, Rows, Search
 from . import channels, dot, elastic, encode, envelopes, pairlist, peak, refine, scan, screen
 from .jit import has_wide_vectors, looped
+from .route import route
 from .rows import collect, scratch_row, standardize
 from .simd import aligned_empty
 
@@ -105,6 +106,9 @@ class CpuBackend:
 
     def place(self, lists: Lists, rows: Rows, with_rows: bool) -> tuple[Lists, Rows]:
         return lists, rows
+
+    def route(self, lists: Lists, queries: Queries, drift: float, ranked: int, out: Route) -> None:
+        route(lists, queries.features, queries.sizes, drift, np.empty(ranked, np.int64), np.empty(ranked), out)
 
     def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
         scratch = scan.Scratch.empty(search, found)

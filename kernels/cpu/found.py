@@ -1,5 +1,7 @@
 """Keeping each query's nearest series in a heap, with the farthest on top. Runs on the host for every device."""
 
+import math
+
 from ..layout import Array
 from ..lists import Barred, Found
 from ..rounding import SCORE_GAP
@@ -61,10 +63,10 @@ def is_barred(barred: Barred, query: int, position: int) -> bool:
 
 
 @kernel
-def offer_all(found: Found, barred: Barred, pairs: Array, distances: Array, bars: Array) -> None:
-    """Offer the (query, row) pairs that are under these fixed bars, so that their order does not matter."""
+def offer_all(found: Found, pairs: Array, distances: Array) -> None:
+    """Offer each (query, number). The neighbours that are kept do not depend on their order."""
     for i in range(len(pairs)):
-        if distances[i] < bars[pairs[i, 0]] and not is_barred(barred, pairs[i, 0], pairs[i, 1]):
+        if distances[i] < math.inf:
             offer(found, pairs[i, 0], distances[i], pairs[i, 1])
 
 

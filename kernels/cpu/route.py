@@ -1,4 +1,4 @@
-"""Bounding and ranking the lists for each query. Runs on the host for every device."""
+"""Bounding and ranking the lists for each query."""
 
 import math
 
@@ -18,14 +18,11 @@ def is_due(route: Route, wave: int, number: int, query: int, bar: float) -> bool
 
 
 @kernel
-def route(lists: Lists, leading: Array, sizes: Array, drift: float, nearest: Array, gaps: Array, out: Route) -> None:
-    """`leading` holds each query's first GROUP features, which err by at most `drift` times its size.
-
-    `nearest` and `gaps` are scratch, with room for the lists that get a rank of their own.
-    """
+def route(lists: Lists, features: Array, sizes: Array, drift: float, nearest: Array, gaps: Array, out: Route) -> None:
+    """`nearest` and `gaps` are scratch, with room for the lists that get a rank of their own."""
     ranked = len(nearest)
     for query in range(len(sizes)):
-        own, count = load(leading[query], 0, GROUP), 0
+        own, count = load(features[query], 0, GROUP), 0
         for number in range(len(lists.units)):
             unit, box = lists.units[number], lists.boxes[number]
             apart = (own - load(lists.anchors[number], 0, GROUP)) * (1 / unit)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..layout import PEAK_GROUP, Array, Best, Channels, Cores, Grid, Levels, Ranking, Windows, Zone
-from ..lists import Encoded, Found, Lists, Rows, Search
+from ..lists import Encoded, Lists, Rows
 from ..rounding import DRIFT_STEPS, norm_error, sum_error
 from ..sliding import moments
-from . import archive, elastic
+from . import archive, elastic, search
 from .sources import HELD, THREADS, WARPS, Variant
 
 _NO_KEY = 2**64 - 1
@@ -200,9 +200,8 @@ class CudaBackend:
     def place(self, lists: Lists, rows: Rows, with_rows: bool) -> tuple[Lists, Rows]:
         return archive.place(self, lists, rows, with_rows)
 
-    def search(self, search: Search, on_host: Lists, found: Found) -> Iterator[None]:
-        return archive.search(self, search, on_host, found)
-
+    route = search.route
+    search = search.search
     collect = elastic.collect
     matrix_totals = elastic.matrix_totals
     listed_totals = elastic.listed_totals

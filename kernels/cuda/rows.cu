@@ -62,7 +62,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4)
   if (writes) {
     for (int i = lane; i < values; i += WARP) {
       const double x = series[i];
-      flaw += (x - x) + (fabs(x) > LARGEST_VALUE ? __longlong_as_double(0x7ffll << 52) : 0);
+      flaw += (x - x) + (fabs(x) > LARGEST_VALUE ? endless() : 0);
     }
     flaw = warp_sum(flaw);
     for (int i = lane + (flaw == 0 ? values : 0); i < width; i += WARP) out[pair * width + i] = 0;

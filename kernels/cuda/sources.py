@@ -9,6 +9,7 @@ from ..layout import SETTLED
 THREADS = 128  # in a block
 WARPS = THREADS // 32
 TEAM = 8  # queries that share one reading of a block of series
+PIECE_BLOCKS = 32  # of series, that one thread block sifts
 HELD = 9  # running sums in a thread's registers
 
 _FILES = {
@@ -26,6 +27,11 @@ _FILES = {
     "screen_windows": "means.cu",
     "measure_rows": "rows.cu",
     "encode_blocks": "encode.cu",
+    "route_queries": "route.cu",
+    "list_visits": "route.cu",
+    "offer_pairs": "shortlist.cu",
+    "lower_bars": "shortlist.cu",
+    "gather_pairs": "shortlist.cu",
     "aim_visits": "sift.cu",
     "sift_blocks": "sift.cu",
 }
@@ -58,7 +64,7 @@ class Variant(NamedTuple):
     @property
     def options(self) -> tuple[str, ...]:
         constants = {name: getattr(module, name) for module, names in _CONSTANTS.items() for name in names.split()}
-        constants.update(THREADS=THREADS, HELD=HELD, TEAM=TEAM, SETTLED=SETTLED)
+        constants.update(THREADS=THREADS, HELD=HELD, TEAM=TEAM, PIECE_BLOCKS=PIECE_BLOCKS, SETTLED=SETTLED)
         constants.update(NORMALIZE=int(self.normalize), STRIDE=self.stride, BOUND=self.bound)
         constants.update(MEASURE=self.measure, ONE_CHANNEL=int(self.one_channel), CHANNELS=self.channels)
         real = "-DREAL=double" if self.double else "-DREAL=float"

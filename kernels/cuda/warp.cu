@@ -1,8 +1,12 @@
-// Put in front of every other file. Each function needs a whole warp, and gives all its lanes the result.
+// Put in front of every other file.
 
 constexpr int WARP = 32, WARPS = THREADS / WARP;
 constexpr unsigned ALL = 0xffffffffu;
 
+// NVRTC has no INFINITY.
+__device__ __forceinline__ double endless() { return __longlong_as_double(0x7ffll << 52); }
+
+// These need a whole warp, and give all its lanes the result.
 template <class T>
 __device__ __forceinline__ T warp_sum(T value) {
 #pragma unroll

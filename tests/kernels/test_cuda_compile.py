@@ -49,7 +49,7 @@ VARIANTS += [
     for double in (False, True)
     for one_channel in (True, False)
 ]
-VARIANTS += [Variant("screen_series")]
+VARIANTS += [Variant("screen_series"), Variant("route_queries"), Variant("offer_pairs")]
 VARIANTS += [Variant("join_channels", normalize, channels=n) for normalize in (True, False) for n in (1, 3, 12, 64)]
 
 

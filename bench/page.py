@@ -71,7 +71,8 @@ def _filled(block):
         return block[0]
     rows = saved["results"][block[3]]
     mean = _ratio(statistics.geometric_mean(row["ratio"] for row in rows))
-    summary = f"Geometric mean: **{mean}**. " * (len(rows) > 1) + f"From `{block[2]}/{block[3]}` on {saved['date']}."
+    source = f"From `{block[2]}/{block[3]}` on {saved['date']}: {saved['machine']['processor']}."
+    summary = f"Geometric mean: **{mean}**. " * (len(rows) > 1) + source
     return f"{block[1]}\n{_table(rows)}\n{summary}\n\n{block[4]}"
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import gpusim
-from gpusim.runtime.settings import current
+from gpusim.runtime.hardware import describe
 from tests import oracle
 
 FORMAT = 1
@@ -92,7 +92,7 @@ class Report:
         wanted = "gpusim", "numpy", "numba", "numba-cuda", "cupy", "pyscamp", "quickmp", "stumpy", "faiss", "daisy"
         wanted += "aeon", "dtaidistance", "tsdistances", "ucrdtw", "wildboar", "tslearn", "pandas", "pyarrow"
         versions = {found.name: found.version for found in metadata.distributions() if found.name.startswith(wanted)}
-        machine = {"platform": platform.platform(), "threads": current().threads, "versions": versions}
+        machine = {"platform": platform.platform(), "processor": describe("cpu"), "versions": versions}
         self.content = {"format": FORMAT, "date": time.strftime("%Y-%m-%d"), "machine": machine, "results": {}}
 
     def add(self, section, row):

@@ -1,7 +1,7 @@
 """The distance between every two series."""
 
 import math
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from threading import Event
 from typing import Any
@@ -26,18 +26,16 @@ from ..metrics.metric import (
     require_metric,
 )
 from ..metrics.packed import Packed, to_distances
-from ..runtime.arrays import MOST_VALUES
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify
 from ..runtime.devices import Device, choose_backend, gpu_number
 from ..runtime.shared import Shared
 from ..runtime.tiles import Job, halves, require_memory, run
-from ..series.band import band_at
+from . import direct
 from .tiling import BRIEF_CELLS, LANES, Side, Tile, Tiling
 
 _FLOAT32_TOLERANCE = 1e-5
 _WIDEST_FLOAT32_RANGE = 2.0**30  # between the sizes of series; the squares of smaller ones could underflow
 _FEWEST_GPU_PAIRS = 4096  # a GPU gives each pair one thread
-_UNINTERRUPTED_CELLS = 2**28
 
 
 def pairwise(
@@ -50,9 +48,9 @@ def pairwise(
         and LCSS may differ in length. One series of shape (length,) drops its axis from the result.
     The result is float32 if all input is, and otherwise float64. A series with a gap is inf from every series.
     """
-    plain = type(X) is type(Y) is np.ndarray and type(metric) in (DTW, LCSS) and device in ("auto", "cpu")
-    if plain and checkpoint is None and (distance := _one_pair(X, Y, metric, bool(normalize))) is not None:
-        return distance
+    plain = type(X) is np.ndarray and device in ("auto", "cpu") and checkpoint is None
+    if plain and (found := direct.distances(X, X if Y is None else Y, metric, bool(normalize))) is not None:
+        return found
 
     if not isinstance(metric, Derived):
         require_metric(metric)
@@ -94,31 +92,6 @@ def _from_features(
 
     in_tiles(convert, len(out), 40 * out.shape[1])
     return out
-
-
-@cache
-def _single_total() -> Any:
-    from ..kernels.cpu.single import total  # which loads numba
-
-    return total
-
-
-def _one_pair(x: np.ndarray, y: np.ndarray, metric: Any, normalize: bool) -> Any:
-    """One pair of ordinary series, in microseconds. None for anything else."""
-    if not (x.ndim == y.ndim == 1 and x.dtype.kind in "fiu" and y.dtype.kind in "fiu"):
-        return None
-    shorter, longer = (len(x), len(y)) if len(x) < len(y) else (len(y), len(x))
-    band = band_at(metric.band, longer)
-    if shorter == 0 or longer > MOST_VALUES or shorter * (band + longer - shorter) > _UNINTERRUPTED_CELLS:
-        return None
-    if isinstance(metric, LCSS):
-        distance = (shorter + _single_total()(pairs.LCSS, float(metric.epsilon), x, y, band, normalize)) / shorter
-    else:
-        distance = math.sqrt(_single_total()(pairs.DTW, 0.0, x, y, band, normalize))
-    narrow = x.dtype.char == y.dtype.char == "f"
-    if not distance < (1e38 if narrow else math.inf):
-        return None
-    return np.float32(distance) if narrow else np.float64(distance)
 
 
 def _fill(

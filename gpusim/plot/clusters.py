@@ -160,11 +160,11 @@ def calendar(days: Any, labels: Any, *, figure: Any = None) -> Any:
     )
     for axes, year in zip(figure.subplots(len(years), squeeze=False).flat, years.tolist(), strict=True):
         months, own = pd.date_range(f"{year}-01-01", periods=12, freq="MS"), dates.year == year
-        weeks, weekdays = np.divmod(dates.dayofyear[own] - 1 + months[0].weekday(), 7)
+        weeks, weekdays = np.divmod(dates.day_of_year[own] - 1 + months[0].weekday(), 7)
         shades = np.ones((7, 54, 4))
         shades[weekdays, weeks] = colors.to_rgba_array(list(map(cluster_colour, labels[own].tolist())))
         axes.pcolormesh(np.arange(55) - 0.5, np.arange(8) - 0.5, shades, edgecolors="white", linewidth=1)
-        axes.set_xticks((months.dayofyear + 11 + months[0].weekday()) / 7, months.month_name().str[:3])
+        axes.set_xticks((months.day_of_year + 11 + months[0].weekday()) / 7, months.month_name().str[:3])
         axes.set_yticks(range(7), ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])
         axes.invert_yaxis()
         tidy(axes, str(year))

@@ -37,6 +37,7 @@ class Claims:
 
 def spaced(starts: np.ndarray, distances: np.ndarray, spacing: int, k: int | None) -> np.ndarray:
     """Which of some windows are chosen, best first. Their starts rise, and may be far apart."""
-    places = np.minimum(np.diff(starts, prepend=starts[:1]), spacing).cumsum()
+    places = np.zeros(len(starts), np.int64)
+    np.minimum(starts[1:] - starts[:-1], spacing).cumsum(out=places[1:])
     claims = Claims(int(places[-1]) + 1 if len(places) else 0, spacing)
     return places.searchsorted(list(islice(claims.take(places, distances), k and min(k, len(starts)))))

@@ -58,6 +58,8 @@ def require_series_in_rows(values: Any, name: str) -> None:
 
 def as_list(values: Any) -> Sequence[Any] | None:
     """Its items, if this is a list, a tuple, or an array or a column that holds series."""
+    if type(values) is np.ndarray and values.dtype.kind != "O":
+        return None
     if isinstance(values, Archive):
         return list(values.values)
     dtype = getattr(values, "dtype", None)

@@ -1,4 +1,4 @@
-"""One pair, in float64: its total with the least delay, and its path in linear memory."""
+"""A pair or a few, in float64: distances with the least delay, and a path in linear memory."""
 
 import math
 from functools import cache
@@ -8,18 +8,53 @@ import numpy as np
 
 from .. import halt
 from ..layout import Array
-from ..lists import GROUP
+from ..lists import GROUP, padded
 from ..pairs import LCSS, Measure
 from ..rounding import TINY
 from .band import ROWS, Reach, Table, clipped, pair_reach, room, traversal
 from .jit import helper, kernel
-from .rows import normalize_channel
+from .rows import distance, normalize_channel
 
 _DEEPEST = 64  # halvings of the rows
 
 
+@helper
+def _is_ordinary(values: Array) -> bool:
+    """Whether they have no gap, and can safely be squared."""
+    size = 0.0
+    for value in values:
+        size += abs(value)
+    return TINY**0.5 < size < 1 / TINY
+
+
+def stacked(x: np.ndarray, y: np.ndarray, normalize: bool) -> np.ndarray | None:
+    """The rows of both in float64, padded with zeros. None unless each is ordinary."""
+    (count, a), b = x.shape, y.shape[1]
+    rows = np.zeros((count + len(y), padded(max(a, b) + 1)))
+    rows[:count, :a], rows[count:, :b] = x, y
+    return rows if _standardize(rows, count, a, b, normalize) else None
+
+
+@kernel
+def _standardize(rows: Array, count: int, a: int, b: int, normalize: bool) -> bool:
+    for i in range(len(rows)):
+        if not _is_ordinary(rows[i]):
+            return False
+        if normalize:
+            normalize_channel(rows[i], 0, a if i < count else b)
+    return True
+
+
+@kernel
+def euclidean(rows: Array, out: Array) -> None:
+    """From each of the first rows of a stack to each of the others."""
+    for i in range(len(out)):
+        for j in range(out.shape[1]):
+            out[i, j] = distance(rows[i], rows[len(out) + j])
+
+
 def total(kind: int, epsilon: float, x: np.ndarray, y: np.ndarray, band: int, normalize: bool) -> float:
-    """For one channel. NaN if either has a gap, or values that cannot safely be squared."""
+    """For one channel. NaN unless they are ordinary."""
     a, b = len(x), len(y)
     scratch = np.empty(2 * a + 3 * b + 2 * ROWS + GROUP)
     scratch[:a], scratch[a : a + b] = x, y
@@ -33,10 +68,7 @@ def _total(kind: int) -> Any:
     def single_total(
         scratch: Array, a: int, b: int, band: int, epsilon: float, normalize: bool, halted: Array
     ) -> float:
-        size = 0.0
-        for value in scratch[: a + b]:
-            size += abs(value)
-        if not TINY**0.5 < size < 1 / TINY:
+        if not _is_ordinary(scratch[: a + b]):
             return math.nan
         if normalize:
             normalize_channel(scratch, 0, a)

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 import gpusim
@@ -123,7 +122,9 @@ def test_tables_and_arrays_of_series():
 
 def test_a_polars_column_of_lists():
     X = [[1.0, 2, 4], [3.0, 1]]
-    np.testing.assert_array_equal(gpusim.pairwise(pl.Series(X), metric=DTW()), gpusim.pairwise(X, metric=DTW()))
+    np.testing.assert_array_equal(
+        gpusim.pairwise(pytest.importorskip("polars").Series(X), metric=DTW()), gpusim.pairwise(X, metric=DTW())
+    )
 
 
 def test_one_long_series_does_not_shrink_every_tile():
@@ -219,3 +220,26 @@ def test_agreement_with_tslearn(lengths):
         theirs = [[1 - metrics.lcss(x[0], y[0], 0.5, **options) for y in X] for x in X]
         ours = gpusim.pairwise([x[0] for x in X], None, LCSS(0.5, band), normalize=False)
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("metric", [Euclidean(), gpusim.Correlation(), gpusim.Correlation(2)])
+@pytest.mark.parametrize("kind", [kind for kind in signals.ARCHIVES if kind != "tiny and huge"])
+def test_a_few_plain_series_give_the_same_as_lists_of_them(kind, metric, normalize):
+    for length, dtype in (2, float), (16, float), (47, np.float32):
+        with np.errstate(all="ignore"):
+            X = signals.archive(kind, 9, length).astype(dtype)
+        found, listed = (gpusim.pairwise(one[:4], one, metric, normalize=normalize) for one in (X, list(X)))
+        assert found.dtype == listed.dtype
+        close = found < 1e6 if getattr(metric, "beta", None) else slice(None)  # Golay's form has a pole
+        np.testing.assert_allclose(found[close], listed[close], *(1e-5, 1e-5) if dtype is np.float32 else (1e-9, 0))
+
+
+@pytest.mark.parametrize("metric", [DTW(), DTW(2), LCSS(0.5, 4)])
+@pytest.mark.parametrize("normalize", [True, False])
+def test_a_path_between_plain_series_is_the_same_as_between_lists(metric, normalize):
+    for a, b in (1, 1), (16, 16), (15, 33), (40, 7):
+        x, y = signals.make("walk", a + b)[:a], signals.make("walk", a + b)[a:]
+        distance, cells = gpusim.warping_path(x, y, metric, normalize=normalize)
+        listed = gpusim.warping_path(list(x), list(y), metric, normalize=normalize)
+        assert (distance, cells.tolist()) == (listed[0], listed[1].tolist())

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 import h5py
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
 
@@ -57,7 +56,7 @@ FORMS = {
     "unaligned": lambda folder: np.frombuffer(b"." + SERIES.tobytes(), offset=1).reshape(SERIES.shape),
     "lists": lambda folder: SERIES.tolist(),
     "pandas": lambda folder: pd.DataFrame(SERIES).convert_dtypes(),
-    "polars": lambda folder: pl.DataFrame(SERIES),
+    "polars": lambda folder: pytest.importorskip("polars").DataFrame(SERIES),
     "hdf5": dataset,
     "memmap": mapped,
 }

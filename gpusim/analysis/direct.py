@@ -1,0 +1,79 @@
+"""Small plain arrays, for which checking, packing and tiling would take longer than the distances.
+
+Each function gives None for anything else, and leaves it to the general way and its messages.
+"""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..kernels import pairs
+from ..metrics.derived import Correlation
+from ..metrics.elastic import DTW, LCSS
+from ..metrics.euclidean import Euclidean
+from ..runtime.arrays import MOST_VALUES
+from ..series.band import band_at
+
+_UNINTERRUPTED_CELLS = 2**28
+_FEW_VALUES = 2**20  # in all pairs together, beyond which the tiled kernel repays its start
+_FEWEST_COUNTED = 32  # values of a pair, however short
+
+
+@cache
+def _kernels() -> Any:
+    from ..kernels.cpu import single  # which loads numba
+
+    return single
+
+
+def _are_plain(x: Any, y: Any, dimensions: int) -> bool:
+    if not (type(x) is type(y) is np.ndarray and x.ndim == y.ndim == dimensions):
+        return False
+    return x.dtype.kind in "fiu" and y.dtype.kind in "fiu" and x.size > 0 and y.size > 0
+
+
+def distances(x: Any, y: Any, metric: Any, normalize: bool) -> Any:
+    if type(metric) in (DTW, LCSS) and _are_plain(x, y, 1):
+        return _one_pair(x, y, metric, normalize)
+    if type(metric) in (Euclidean, Correlation) and _are_plain(x, y, 2):
+        return _few_pairs(x, y, metric, normalize)
+    return None
+
+
+def two_series(x: Any, y: Any, normalize: bool) -> tuple[np.ndarray, np.ndarray] | None:
+    """In float64, shaped (time, 1)."""
+    if not (_are_plain(x, y, 1) and max(len(x), len(y)) <= MOST_VALUES):
+        return None
+    rows = _kernels().stacked(x[None], y[None], normalize)
+    return None if rows is None else (rows[0, : len(x), None], rows[1, : len(y), None])
+
+
+def _few_pairs(x: np.ndarray, y: np.ndarray, metric: Euclidean | Correlation, normalize: bool) -> np.ndarray | None:
+    length = x.shape[1]
+    if not 1 < length == y.shape[1] or len(x) * len(y) * max(length, _FEWEST_COUNTED) > _FEW_VALUES:
+        return None
+    if (rows := _kernels().stacked(x, y, normalize or isinstance(metric, Correlation))) is None:
+        return None
+    _kernels().euclidean(rows, out := np.empty((len(x), len(y))))
+    found = metric.from_euclidean(out, length) if isinstance(metric, Correlation) else out
+    if x.dtype.char == y.dtype.char == "f":
+        with np.errstate(over="ignore", under="ignore"):
+            return found.astype(np.float32)
+    return found
+
+
+def _one_pair(x: np.ndarray, y: np.ndarray, metric: DTW | LCSS, normalize: bool) -> Any:
+    shorter, longer = (len(x), len(y)) if len(x) < len(y) else (len(y), len(x))
+    band = band_at(metric.band, longer)
+    if longer > MOST_VALUES or shorter * (band + longer - shorter) > _UNINTERRUPTED_CELLS:
+        return None
+    if isinstance(metric, LCSS):
+        distance = (shorter + _kernels().total(pairs.LCSS, float(metric.epsilon), x, y, band, normalize)) / shorter
+    else:
+        distance = math.sqrt(_kernels().total(pairs.DTW, 0.0, x, y, band, normalize))
+    narrow = x.dtype.char == y.dtype.char == "f"
+    if not distance < (1e38 if narrow else math.inf):
+        return None
+    return np.float32(distance) if narrow else np.float64(distance)

@@ -119,7 +119,7 @@ def _of_one_length(packed: Packed) -> list[np.ndarray]:
 
 
 def _matrix(
-    totals_of: Callable[..., Array], queries: Any, series: Any, metric: DTW | LCSS, normalize: bool, device: str,
+    totals_of: Callable[..., Array], queries: Any, series: Any, metric: DTW | LCSS, normalize: bool, device: Device,
     segment: int | None = None,
 ) -> Any:  # fmt: skip
     gpu_number(device)

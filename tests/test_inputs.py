@@ -2,7 +2,6 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 import gpusim
@@ -78,7 +77,7 @@ def test_containers_and_their_missing_values(tmp_path):
         pd.Series(x, index=range(100, 160)),
         pd.Series(listed, dtype="Int64"),
         pd.Series([pd.NA if value is None else value for value in listed], dtype=object),
-        pl.Series(listed),
+        pytest.importorskip("polars").Series(listed),
         np.ma.masked_equal(np.nan_to_num(x, nan=-9999).astype(int), -9999),
         np.load(tmp_path / "x.npy", mmap_mode="r"),
     ]

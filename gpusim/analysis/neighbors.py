@@ -16,6 +16,7 @@ from ..kernels.rounding import TOLERANCE
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.metric import EUCLIDEAN, AnyMetric, named, require_searchable
 from ..runtime.arrays import as_array
+from ..runtime.devices import Device
 from .checked import checked
 
 _NEIGHBORS_AT_ONCE = 2**22
@@ -25,7 +26,7 @@ class _Neighbors(base.BaseEstimator):
     n_neighbors: int
     metric: AnyMetric | str
     normalize: bool
-    device: str
+    device: Device
 
     def _fit(self, X: Any) -> None:
         as_count(self.n_neighbors, "n_neighbors", 1)
@@ -94,7 +95,7 @@ class _Voter(_Neighbors):
 
     def __init__(
         self, n_neighbors: int = 1, *, metric: AnyMetric | str = "euclidean", weights: Any = "uniform",
-        normalize: bool = True, device: str = "auto",
+        normalize: bool = True, device: Device = "auto",
     ) -> None:  # fmt: skip
         self.n_neighbors, self.metric, self.weights = n_neighbors, metric, weights
         self.normalize, self.device = normalize, device
@@ -170,7 +171,7 @@ class KNeighborsTransformer(base.ClassNamePrefixFeaturesOutMixin, base.Transform
 
     def __init__(
         self, n_neighbors: int = 5, *, mode: str = "distance", metric: AnyMetric | str = "euclidean",
-        normalize: bool = True, device: str = "auto",
+        normalize: bool = True, device: Device = "auto",
     ) -> None:  # fmt: skip
         self.n_neighbors, self.mode, self.metric = n_neighbors, mode, metric
         self.normalize, self.device = normalize, device

@@ -95,7 +95,7 @@ def _from_features(
 
 
 def _fill(
-    out: np.ndarray, sides: list[tuple[np.ndarray, Packed]], metric: Metric, device: str, held_bytes: int
+    out: np.ndarray, sides: list[tuple[np.ndarray, Packed]], metric: Metric, device: Device, held_bytes: int
 ) -> None:
     (row_positions, rows), (positions, columns), symmetric = sides[0], sides[-1], len(sides) == 1
     if (len(row_positions), len(positions)) != out.shape:

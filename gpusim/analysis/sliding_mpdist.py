@@ -16,7 +16,7 @@ from ..profile.flats import FLAT_SCORE
 from ..profile.join import held_bytes
 from ..profile.series import count_in_windows, prepare
 from ..runtime import tiles
-from ..runtime.devices import choose_backend
+from ..runtime.devices import Device, choose_backend
 from .mpdist import quantile_rank
 
 _CELLS = 2**17  # pairs of subwindows at a time, so that they stay in cache
@@ -26,7 +26,9 @@ _FEWEST_BLOCKS = 8  # in a tile, which also reads one more
 class SlidingMpdist:
     """Subwindows are compared by a matrix product. In float64, centred ones lose less than the tolerance to it."""
 
-    def __init__(self, device: str, x: np.ndarray, window: int, subwindow: int, share: float, normalize: bool) -> None:
+    def __init__(
+        self, device: Device, x: np.ndarray, window: int, subwindow: int, share: float, normalize: bool
+    ) -> None:
         self.held_bytes = held_bytes(len(x), 0, 1)
         tiles.require_memory(self.held_bytes)
         self._rows = window - subwindow + 1  # subwindows in a window

@@ -77,7 +77,7 @@ class Index:
         index._attach(store, store.load(), device)
         return index
 
-    def _attach(self, store: edit.Store, state: State, device: str) -> None:
+    def _attach(self, store: edit.Store, state: State, device: Device) -> None:
         if gpu_number(device) is not None:
             choose_backend(device)  # fails now, rather than after the build
         self._store, self._latest, self._lock, self.device = store, state, ProcessLock(), device
@@ -271,7 +271,7 @@ class Index:
         return metric.to_euclidean(radius, self._size) if isinstance(metric, Derived) else radius
 
     def _searcher(
-        self, queries: Any, metric: AnyMetric, approximate: bool | int, device: str | None
+        self, queries: Any, metric: AnyMetric, approximate: bool | int, device: Device
     ) -> tuple["Searcher | ElasticSearcher", bool]:
         """And whether the queries are a single series."""
         from .elastic import ElasticSearcher  # which loads numba

@@ -9,7 +9,7 @@ from ..kernels.backend import Backend
 from ..kernels.layout import Array
 from ..kernels.lists import Lists, Rows, read_only
 from ..metrics.metric import GPU_WORK_BYTES, Metric, count_cells, gpu_cells
-from ..runtime.devices import GPU_WORTHY_PAIRS, choose_backend, gpu_number
+from ..runtime.devices import GPU_WORTHY_PAIRS, Device, choose_backend, gpu_number
 from ..runtime.forks import ProcessLock
 from ..runtime.settings import current
 from .features import FeatureSet
@@ -32,7 +32,7 @@ class Placed(NamedTuple):
     basis: Array | None
 
 
-def choose(state: State, device: str, query_count: float, query_gpu: int | None, more_bytes: int) -> Backend:
+def choose(state: State, device: Device, query_count: float, query_gpu: int | None, more_bytes: int) -> Backend:
     """With "auto", series that are on a GPU are searched there, and so is an index that was copied to it."""
     homes = [gpu_of(segment.values) for segment in state.segments]
     home = next((number for number in (*homes, query_gpu) if number is not None), None)

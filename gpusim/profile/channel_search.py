@@ -34,7 +34,7 @@ class ChannelRequest:
     window: int
     normalize: bool
     exclusion: int
-    device: str
+    device: Device
     include: list[int]
     farthest: bool
     clock: Clock | None

@@ -83,7 +83,7 @@ def to_score(distance: float, window: int, normalize: bool, scale: float) -> flo
 
 
 def _by_parts(
-    compute: Callable[[Backend, np.ndarray, np.ndarray], np.ndarray], query: np.ndarray, x: np.ndarray, device: str
+    compute: Callable[[Backend, np.ndarray, np.ndarray], np.ndarray], query: np.ndarray, x: np.ndarray, device: Device
 ) -> np.ndarray:
     """Parts stay in cache, and each has its own level and scale, so a spike slows only its own part."""
     require_fit(len(query), "query", x, "x")

@@ -30,7 +30,7 @@ class Request:
     window: int
     normalize: bool
     exclusion: int
-    device: str
+    device: Device
     direction: str = "both"
     k: int = 1
     separate: bool = False

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpusim
-from gpusim.index import placement
+from gpusim.index import grouping, placement
 from gpusim.runtime.devices import choose_backend
 from tests import oracle, signals
 from tests.emulator import cupy_like
@@ -102,3 +102,16 @@ def test_no_races_or_overruns(emulated, many_lists, monkeypatch, normalize, feat
     monkeypatch.setattr(cupy_like.RawKernel, "checked", True)
     series = signals.archive("gaps", n, 2 * 19).reshape(n, 2, 19)
     oracle.check_search(gpusim.Index(on_gpu(series), normalize, features=features), series[:13], series, 3)
+
+
+@pytest.mark.parametrize("k", [256, 257, 500])
+def test_more_neighbours_than_a_shortlist_holds(cuda_device, many_lists, k):
+    series = signals.archive("smooth", 400, 20)
+    oracle.check_search(gpusim.Index(series, features="dft", device=cuda_device), series[:3], series, k)
+
+
+def test_a_wave_is_cut_by_lists_then_queries_then_blocks(cuda_device, many_lists, monkeypatch):
+    monkeypatch.setattr(choose_backend(cuda_device), "sift_work", 1)
+    monkeypatch.setattr(grouping, "LIST_SIZE", 200)
+    series = signals.archive("smooth", 700, 20)
+    oracle.check_search(gpusim.Index(series, features="dft", device=cuda_device), series[:3], series, 5)

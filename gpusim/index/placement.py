@@ -16,7 +16,7 @@ from .features import FeatureSet
 from .state import EUCLIDEAN, Segment, State
 
 _RAW_SHARE = 0.7  # of a GPU's free memory, which raw series may fill; the rest are streamed
-_WORK_BYTES = 2 * 10**8  # on a GPU, for the launches in flight
+_WORK_BYTES = 4 * 10**8  # on a GPU, for the launches in flight
 _placing = ProcessLock()
 
 

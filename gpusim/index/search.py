@@ -182,7 +182,7 @@ class Searcher:
         query_bytes = 1000 + 26 * width + 28 * lists + 3 * _BYTES_FOUND * room + 264 * waiting_blocks(room)
         on_host, on_device = (
             (current().memory - held_bytes) // query_bytes,
-            recall("free", backend.free_bytes()) / (64 * width),
+            recall("free", backend.free_bytes()) / (64 * width + 20 * lists),
         )
         most = max(int(min(_MOST_QUERIES * backend.tile_growth, min(on_host, on_device) / workers)), 1)
         shares = -(-self.count // most)

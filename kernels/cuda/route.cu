@@ -15,7 +15,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   for (long long list = lane; list < lists; list += WARP) {
     const double unit = units[list], inverse = 1 / unit, *box = boxes + 2 * GROUP * list;
     double to_centre = 0, to_box = 0;
-#pragma unroll
+#pragma unroll 4
     for (int i = 0; i < GROUP; i++) {
       const double apart = (own[i] - anchors[list * feature_count + i]) * inverse;
       const double outside = max(fabs(apart - box[i]) - box[GROUP + i], 0.0);

@@ -93,7 +93,7 @@ def _visit(
             if (load := passed / capacity) <= 1:
                 found.tally[FIRST_STAGE:] += reached
                 if passed:
-                    _refine(backend, job, found, shortlist, queue[:passed])
+                    _refine(backend, job, found, shortlist, queue[:passed].copy())  # which lets the queue go
                 yield
         if load > 1:
             waiting += share.cut(int(1.5 * load) + 1, on_host)[::-1]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .backend import CudaBackend
 
 _MOST_SLOTS = 256  # an offer takes time in proportion, so more neighbours are left to the host's heaps
-_MOST_BATCHES = 12  # each holds on to a whole queue
+_MOST_BATCHES = 12  # between flushes, which take a launch for each
 
 
 class Shortlist:

@@ -12,10 +12,24 @@ import numpy as np
 from ..layout import Array
 from ..lists import GROUP, Lists, Queries
 from ..rounding import CODE_SUM_ERROR, FARTHEST_QUERY, LEAST_LENGTH, LEAST_REACH, UNIT64
-from .encode import code_scale, packed
+from .encode import code_scale
 from .jit import helper
 from .rows import squared_distance
-from .simd import absolute, at, fma, largest, load, maximum, rounded, spread, store, total
+from .simd import (
+    SIGNED_WORDS,
+    absolute,
+    at,
+    convert,
+    fma,
+    largest,
+    load,
+    maximum,
+    rounded,
+    signed_words,
+    spread,
+    store,
+    total,
+)
 
 
 class Aims(NamedTuple):
@@ -24,7 +38,7 @@ class Aims(NamedTuple):
     queries: Array  # int64; one column
     floors: Array  # one column: no series of the list is nearer
     drifts: Array  # one column: the error of the features before rounding
-    codes: Array  # int32; a column for each four features
+    codes: Array  # int32; SIGNED_WORDS columns for each four features
     biases: Array  # int32: cancels the 128 in the series' bytes
     factors: Array  # float32: -2 times the value of a code
     errors: Array  # of the rounded features
@@ -39,7 +53,7 @@ class Aims(NamedTuple):
         factors, limits, slopes = np.empty((3, *shape), np.float32)
         return cls(
             np.empty(count, np.int64), np.empty(count), np.empty(count),
-            np.empty((count, lists.ends[-1] // 4), np.int32), np.empty(shape, np.int32), factors,
+            np.empty((count, lists.ends[-1] // 4 * SIGNED_WORDS), np.int32), np.empty(shape, np.int32), factors,
             np.empty(shape), np.empty(shape), np.empty(shape), limits, slopes,
         )  # fmt: skip
 
@@ -73,7 +87,7 @@ def aim(
         for i in range(start, end, GROUP):
             values = (load(features, i, GROUP) - load(anchor, i, GROUP)) * inverse
             codes = rounded(values * steps)
-            store(aims.codes[visit], i // 4, packed(codes))
+            store(aims.codes[visit], i // 4 * SIGNED_WORDS, signed_words(convert(codes, np.int16)))
             kept = codes * scale
             miss = values - kept
             coded, missed, exact = fma(kept, kept, coded), fma(miss, miss, missed), fma(values, values, exact)

@@ -9,7 +9,6 @@ from ..lists import BLOCK, GROUP, LARGEST_CODE, Encoded
 from ..rounding import LEAST_LENGTH
 from .jit import helper, kernel
 from .simd import (
-    Vector,
     absolute,
     convert,
     fma,
@@ -31,12 +30,6 @@ _TOP_BITS = -0x7F7F7F80  # flipping the top bit of a signed byte adds 128
 @helper
 def code_scale(peak: float) -> np.float32:
     return np.float32(max(peak, LEAST_LENGTH) / LARGEST_CODE)
-
-
-@helper
-def packed(codes: Vector) -> Vector:
-    """Whole floats as signed bytes, four to a word."""
-    return reinterpret(convert(codes, np.int8), np.int32)
 
 
 @helper
@@ -76,7 +69,7 @@ def encode(features: Array, sizes: Array, ends: Array, errors: Array, tails: Arr
                     codes = rounded(values * inverse)
                     miss = fma(codes, -scale, values)
                     coded, missed, exact = fma(codes, codes, coded), fma(miss, miss, missed), fma(values, values, exact)
-                    four = packed(codes)
+                    four = reinterpret(convert(codes, np.int8), np.int32)
                     for part in range(4):
                         words[BLOCK * (i // 4 + part + stage + 1) + series] = lane_of(four, part) ^ _TOP_BITS
                 norm = math.inf

@@ -10,6 +10,7 @@ from ..rounding import CODE_SUM_ERROR
 from .aim import Aims, threshold
 from .jit import has_wide_vectors, helper
 from .simd import (
+    SIGNED_WORDS,
     Vector,
     add_byte_products,
     aligned_empty,
@@ -41,6 +42,12 @@ class Sieve(NamedTuple):
 
 
 @helper
+def _add_word(sums: Vector, series: Vector, aims: Aims, visit: int, word: int) -> Vector:
+    place = visit * aims.codes.shape[1] + word * SIGNED_WORDS
+    return add_byte_products(sums, series, at(aims.codes, place), at(aims.codes, place + SIGNED_WORDS - 1))
+
+
+@helper
 def _judge(
     aims: Aims, sieve: Sieve, visit: int, stage: int, lane: int, products: Vector, norms: Vector,
     scale: np.float32, error: np.float32,
@@ -57,7 +64,7 @@ def _sift_stage(
     lists: Lists, block: int, words: Array, stage: int, aims: Aims, sieve: Sieve, visits: Array, count: int
 ) -> int:
     """Keep those of the visits that survive one more stage, and return how many they are."""
-    stages, width, spare = len(lists.ends), aims.codes.shape[1], len(sieve.sums) - 1
+    stages, spare = len(lists.ends), len(sieve.sums) - 1
     start, end = at(lists.ends, stage - 1) // 4 if stage else 0, at(lists.ends, stage) // 4
     scale, error = at(lists.scales, block * stages + stage), at(lists.errors, block * stages + stage)
     kept, ahead = 0, len(words) * (1 if stage else 3) + (stage + 1) * BLOCK
@@ -79,10 +86,10 @@ def _sift_stage(
                 if first == 0:  # the next block will probably be read as far as this one
                     for line in range(0, LANES, 16):
                         prefetch(words, ahead + word * BLOCK + lane + line)
-                sum_a = add_byte_products(sum_a, series, at(aims.codes, a * width + word))
-                sum_b = add_byte_products(sum_b, series, at(aims.codes, b * width + word))
-                sum_c = add_byte_products(sum_c, series, at(aims.codes, c * width + word))
-                sum_d = add_byte_products(sum_d, series, at(aims.codes, d * width + word))
+                sum_a = _add_word(sum_a, series, aims, a, word)
+                sum_b = _add_word(sum_b, series, aims, b, word)
+                sum_c = _add_word(sum_c, series, aims, c, word)
+                sum_d = _add_word(sum_d, series, aims, d, word)
             norms = reinterpret(load(words, (start + stage) * BLOCK + lane, LANES), np.float32) * _SHRINK
             passes_a |= _judge(aims, sieve, a, stage, lane, sum_a, norms, scale, error)
             passes_b |= _judge(aims, sieve, b, stage, lane, sum_b, norms, scale, error)

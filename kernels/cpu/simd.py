@@ -398,7 +398,27 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), lower
 
 
-def _byte_products_natively(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+_NATIVE_BYTES = has_feature("avx512vnni" if has_wide_vectors() else "avxvnni")
+SIGNED_WORDS = 1 if _NATIVE_BYTES else 2  # that hold four signed bytes
+
+
+@intrinsic
+def signed_words(_: Any, values: Any) -> Any:
+    """int16 lanes as `add_byte_products` takes them: as bytes, or else left wide, which saves unpacking each time."""
+    vector = VectorType(types.int32, values.lanes // 4 * SIGNED_WORDS)
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        if _NATIVE_BYTES:
+            arranged = builder.trunc(arguments[0], ir.VectorType(ir.IntType(8), values.lanes))
+        else:
+            order = [first + i for first in range(0, values.lanes, 4) for i in (0, 2, 1, 3)]
+            arranged = _shuffle(builder, arguments[0], arguments[0], order)
+        return builder.bitcast(arranged, context.get_value_type(vector))
+
+    return vector(values), lower
+
+
+def _byte_products_natively(builder: Any, sums: Any, unsigned: Any, signed: Any, _: Any) -> Any:
     lanes = 16 if has_wide_vectors() else 8
     kind = ir.VectorType(_INT, lanes)
     name = f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
@@ -413,21 +433,21 @@ def _byte_products_natively(builder: Any, sums: Any, unsigned: Any, signed: Any)
     return parts[0]
 
 
-def _byte_products_portably(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+def _byte_products_portably(builder: Any, sums: Any, unsigned: Any, *signed: Any) -> Any:
     """As two sums of pairs of 16-bit products, a pattern that LLVM knows."""
     count = 2 * sums.type.count
     halves, wide = ir.VectorType(ir.IntType(16), count), ir.VectorType(_INT, count)
-    x, y, eight = builder.bitcast(unsigned, halves), builder.bitcast(signed, halves), halves([8] * count)
-    low = builder.and_(x, halves([255] * count)), builder.ashr(builder.shl(y, eight), eight)
-    for pair in low, (builder.lshr(x, eight), builder.ashr(y, eight)):
-        products = builder.mul(*(builder.sext(half, wide) for half in pair))
+    x = builder.bitcast(unsigned, halves)
+    unpacked = builder.and_(x, halves([255] * count)), builder.lshr(x, halves([8] * count))
+    for own, other in zip(unpacked, signed, strict=True):
+        products = builder.mul(builder.sext(own, wide), builder.sext(builder.bitcast(other, halves), wide))
         even, odd = (_shuffle(builder, products, products, list(range(start, count, 2))) for start in (0, 1))
         sums = builder.add(sums, builder.add(even, odd))
     return sums
 
 
 @intrinsic
-def add_byte_products(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
-    """Add to each int32 lane the four products of its unsigned bytes with those of a word of signed bytes."""
-    native = has_feature("avx512vnni" if has_wide_vectors() else "avxvnni")
-    return sums(sums, unsigned, signed), _lanewise(_byte_products_natively if native else _byte_products_portably)
+def add_byte_products(_: Any, sums: Any, unsigned: Any, first: Any, last: Any) -> Any:
+    """Add to each int32 lane the products of its four unsigned bytes with four signed ones, from `signed_words`."""
+    emit = _byte_products_natively if _NATIVE_BYTES else _byte_products_portably
+    return sums(sums, unsigned, first, last), _lanewise(emit)

@@ -39,7 +39,7 @@ def test_a_cpu_with_narrow_vectors():
 
 
 def test_kernels_use_no_instruction_of_one_architecture():
-    gpusim.matrix_profile(np.arange(50.0) ** 2, 5, device="cpu")
+    gpusim.matrix_profile(np.random.default_rng(0).standard_normal(3000), 20, device="cpu")  # worth a screen
     for kernel in screen.screen, refine.refine:
         signature = kernel.signatures[0]
         code = numba.njit(signature, **jit.OPTIONS)(kernel.py_func).inspect_llvm(signature)

@@ -22,6 +22,7 @@ from .simd import (
     lowest_bit,
     maximum,
     minimum,
+    overwrite,
     root,
     spread,
     store,
@@ -63,7 +64,7 @@ def _insert(totals: Array, place: int, least: Vector, ranking: Ranking) -> None:
     value = root(least) * ranking.sign
     for earlier in range(ranking.fixed * LANES, place, LANES):
         held = load(totals, earlier, LANES)
-        store(totals, earlier, minimum(held, value))
+        overwrite(totals, earlier, minimum(held, value))
         value = maximum(held, value)
     store(totals, place, value)
 
@@ -114,8 +115,8 @@ def _offer(totals: Array, row_best: Best, column_best: Best, i: int, j: int, nor
         place = j + level * len(column_best.places)
         held = load(column_best.bars, place, LANES)
         if bits(total < held):
-            store(column_best.bars, place, where(total < held, bar, held))
-            store(
+            overwrite(column_best.bars, place, where(total < held, bar, held))
+            overwrite(
                 column_best.neighbors, place, where(total < held, row_place, load(column_best.neighbors, place, LANES))
             )
         if bits(total < row_best.bars[level, i]):

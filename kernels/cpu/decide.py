@@ -21,6 +21,7 @@ from .simd import (
     lowest_bit,
     maximum,
     minimum,
+    overwrite,
     spread,
     store,
     where,
@@ -118,7 +119,7 @@ def decide(search: Search, number: int, found: Found, aims: Aims, waiting: Waiti
         for i, block in enumerate(blocks):
             values = load(sums, i * BLOCK, BLOCK)
             passing = values < threshold(aims, visit * (last + 1) + last, errors[block, last])
-            store(sums, i * BLOCK, where(passing, values, _NONE))
+            overwrite(sums, i * BLOCK, where(passing, values, _NONE))
             count += bit_count(bits(passing))
         if count == 0:
             break
@@ -128,7 +129,7 @@ def decide(search: Search, number: int, found: Found, aims: Aims, waiting: Waiti
         for i, block in enumerate(blocks):
             values = load(sums, i * BLOCK, BLOCK)
             mask = bits(values <= cut)
-            store(sums, i * BLOCK, where(values <= cut, _NONE, values))
+            overwrite(sums, i * BLOCK, where(values <= cut, _NONE, values))
             while mask:
                 position = positions[block * BLOCK + lowest_bit(mask)]
                 mask &= mask - 1

@@ -10,7 +10,7 @@ from ..layout import Array
 from ..lists import BLOCK, GROUP, padded
 from ..pairs import IMPROVED, KEOGH, Collection, Envelope, Envelopes
 from .jit import helper, kernel
-from .simd import Vector, aligned_empty, fma, load, load_part, maximum, minimum, spread, store, total, where
+from .simd import Vector, aligned_empty, fma, load, load_part, maximum, minimum, overwrite, spread, store, total, where
 
 
 class _Work(NamedTuple):
@@ -58,8 +58,8 @@ def _enclose(series: Collection, number: int, work: _Work, place: int) -> None:
         covered, out = 1, place + c * length
         while 2 * covered < width:
             for i in range(0, length + width - 2 * covered, GROUP):
-                store(lows, i, minimum(load(lows, i, GROUP), load(lows, i + covered, GROUP)))
-                store(highs, i, maximum(load(highs, i, GROUP), load(highs, i + covered, GROUP)))
+                overwrite(lows, i, minimum(load(lows, i, GROUP), load(lows, i + covered, GROUP)))
+                overwrite(highs, i, maximum(load(highs, i, GROUP), load(highs, i + covered, GROUP)))
             covered *= 2
         for i in range(0, length, GROUP):
             store(lower, out + i, minimum(load(lows, i, GROUP), load(lows, i + width - covered, GROUP)))

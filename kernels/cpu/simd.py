@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .jit import has_feature, has_wide_vectors
+from .jit import has_feature, has_wide_vectors, helper
 
 Vector = Any
 _INT = ir.IntType(32)
@@ -164,6 +164,27 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, values[0], values[1], vector), align=1)
 
     return types.void(array, types.intp, vector), lower
+
+
+@intrinsic
+def _barrier(_: Any) -> Any:
+    """No load or store is moved across it. It costs no instruction."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.fence("seq_cst", "singlethread")
+
+    return types.void(), lower
+
+
+_FAST_MASKS = has_wide_vectors()
+
+
+@helper
+def overwrite(array: Any, index: int, vector: Vector) -> None:
+    """Store lanes of which some were just loaded from there. LLVM would mask those, which is very slow on Zen 3."""
+    if not _FAST_MASKS:
+        _barrier()
+    store(array, index, vector)
 
 
 @intrinsic

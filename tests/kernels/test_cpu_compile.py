@@ -1,6 +1,7 @@
 """CPU kernels suit other processors, and their disk cache is safe."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 import gpusim
-from gpusim.kernels.cpu import jit, refine, screen
+from gpusim.kernels.cpu import envelopes, jit, refine, screen
 
 ROOT = Path(__file__).parents[2]
 
@@ -45,6 +46,13 @@ def test_kernels_use_no_instruction_of_one_architecture():
         code = numba.njit(signature, **jit.OPTIONS)(kernel.py_func).inspect_llvm(signature)
         assert "llvm.fmuladd.v" in code
         assert "llvm.x86" not in code
+
+
+def test_a_minimum_in_place_is_not_a_masked_store():
+    gpusim.bounds.envelope(np.eye(40), 9, device="cpu")
+    signature = envelopes._envelopes.signatures[0]
+    code = numba.njit(signature, **jit.OPTIONS)(envelopes._envelopes.py_func).inspect_asm(signature)
+    assert "min" in code and not re.search(r"maskmov\w+\s+%ymm\d+, %ymm\d+,", code)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels import pairs
+from ..kernels.lists import padded
 from ..metrics.derived import Correlation
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.euclidean import Euclidean
@@ -52,11 +53,11 @@ def two_series(x: Any, y: Any, normalize: bool) -> tuple[np.ndarray, np.ndarray]
 
 def _few_pairs(x: np.ndarray, y: np.ndarray, metric: Euclidean | Correlation, normalize: bool) -> np.ndarray | None:
     length = x.shape[1]
-    if not 1 < length == y.shape[1] or len(x) * len(y) * max(length, _FEWEST_COUNTED) > _FEW_VALUES:
+    if not 1 < length == y.shape[1] or len(x) * padded(len(y)) * max(length, _FEWEST_COUNTED) > _FEW_VALUES:
         return None
     if (rows := _kernels().stacked(x, y, normalize or isinstance(metric, Correlation))) is None:
         return None
-    _kernels().euclidean(rows, out := np.empty((len(x), len(y))))
+    out = _kernels().euclidean(rows, len(x), length)
     found = metric.from_euclidean(out, length) if isinstance(metric, Correlation) else out
     if x.dtype.char == y.dtype.char == "f":
         with np.errstate(over="ignore", under="ignore"):

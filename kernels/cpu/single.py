@@ -13,7 +13,8 @@ from ..pairs import LCSS, Measure
 from ..rounding import TINY
 from .band import ROWS, Reach, Table, clipped, pair_reach, room, traversal
 from .jit import helper, kernel
-from .rows import distance, normalize_channel
+from .rows import normalize_channel
+from .simd import fma, load, spread, store
 
 _DEEPEST = 64  # halvings of the rows
 
@@ -45,12 +46,25 @@ def _standardize(rows: Array, count: int, a: int, b: int, normalize: bool) -> bo
     return True
 
 
-@kernel
-def euclidean(rows: Array, out: Array) -> None:
+def euclidean(rows: np.ndarray, count: int, length: int) -> np.ndarray:
     """From each of the first rows of a stack to each of the others."""
+    others = len(rows) - count
+    columns, out = np.zeros((length, padded(others))), np.empty((count, padded(others)))
+    columns[:, :others] = rows[count:, :length].T
+    _euclidean(rows, columns, out)
+    return np.sqrt(out[:, :others])
+
+
+@kernel
+def _euclidean(rows: Array, columns: Array, out: Array) -> None:
+    """It adds in the order of the tiled kernel, so that both give the same bits."""
     for i in range(len(out)):
-        for j in range(out.shape[1]):
-            out[i, j] = distance(rows[i], rows[len(out) + j])
+        for j in range(0, out.shape[1], GROUP):
+            squares = spread(0.0, GROUP)
+            for t in range(len(columns)):
+                apart = load(columns[t], j, GROUP) - rows[i, t]
+                squares = fma(apart, apart, squares)
+            store(out[i], j, squares)
 
 
 def total(kind: int, epsilon: float, x: np.ndarray, y: np.ndarray, band: int, normalize: bool) -> float:

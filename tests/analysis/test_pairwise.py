@@ -232,7 +232,7 @@ def test_a_few_plain_series_give_the_same_as_lists_of_them(kind, metric, normali
         found, listed = (gpusim.pairwise(one[:4], one, metric, normalize=normalize) for one in (X, list(X)))
         assert found.dtype == listed.dtype
         close = found < 1e6 if getattr(metric, "beta", None) else slice(None)  # Golay's form has a pole
-        np.testing.assert_allclose(found[close], listed[close], *(1e-5, 1e-5) if dtype is np.float32 else (1e-9, 0))
+        np.testing.assert_allclose(found[close], listed[close], *(1e-5, 1e-5) if dtype is np.float32 else (0, 0))
 
 
 @pytest.mark.parametrize("metric", [DTW(), DTW(2), LCSS(0.5, 4)])

@@ -58,7 +58,7 @@ def test_most_other_blocks_are_ruled_out(backend, normalize, stride):
 
 def after_bursts():
     x = np.tile(signals.make("noise", 40), 100) + 0.1 * signals.make("noise", 4000, seed=1)
-    return x * np.where(np.arange(4000) % 256 < 50, 300, 1)
+    return x * np.where(np.arange(4000) % 256 < 10, 300, 1)
 
 
 def without(name, value):
@@ -71,14 +71,14 @@ def without(name, value):
 @pytest.mark.parametrize(
     ("x", "m", "normalize", "spoil"),
     [
-        (after_bursts(), 32, True, without("drift", lambda drift: drift * 0)),
+        (after_bursts(), 16, True, without("drift", lambda drift: drift * 0)),
         (
             np.sin(np.arange(8300) * np.pi / 2 + 0.7) + 1e-5 * signals.make("noise", 8300),
             8000,
             True,
             without("opening", lambda x: x * 0),
         ),
-        (after_bursts(), 32, False, without("keep", lambda keep: 1.0)),
+        (after_bursts(), 16, False, without("keep", lambda keep: 1.0)),
     ],
     ids=["drift", "opening", "keep"],
 )

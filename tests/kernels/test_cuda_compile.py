@@ -99,7 +99,8 @@ def test_every_step_compiles_for_the_arguments_it_really_gets(emulated, monkeypa
     x = signals.make("walk", 80)
     for normalize in True, False:
         gpusim.matrix_profile(x, 8, normalize=normalize, device=emulated)
-        gpusim.distance_profile(x[:8], x, normalize=normalize, device=emulated)
+        for length in 8, 70:
+            gpusim.distance_profile(x[:length], x, normalize=normalize, device=emulated)
         gpusim.find(x[:64], signals.make("walk", 900), 1, gpusim.DTW(), radius=99, normalize=normalize, device=emulated)
         gpusim.multichannel_profile([x, x, x], 8, normalize=normalize, device=emulated)
         gpusim.snippets(x, 8, normalize=normalize, device=emulated)

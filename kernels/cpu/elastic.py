@@ -11,7 +11,7 @@ from ..layout import Array
 from ..pairs import EUCLIDEAN, RANGES, Collection, Measure
 from .band import ROWS, Reach, Table, pair_reach, room, traversal
 from .jit import has_wide_vectors, helper, kernel
-from .simd import aligned_empty, at, fma, load, spread, store, transpose
+from .simd import Vector, aligned_empty, at, fma, load, spread, store, transpose
 
 _REGISTER = 64 if has_wide_vectors() else 32  # bytes; a group fills two
 
@@ -54,6 +54,13 @@ def _set_up(measure: Measure, columns: Collection, longest: tuple[int, int], lis
         Table._make([*arrays, channels, dtype.type(measure.epsilon), halt.flag.get()]),
         np.empty((3, lanes), np.int64),
     )
+
+
+@helper
+def _add_square(totals: Vector, other: Vector, values: Array, place: int) -> Vector:
+    """One row at a time: the sixteen registers of AVX2 cannot hold the differences of four."""
+    apart = other - at(values, place)
+    return fma(apart, apart, totals)
 
 
 @cache
@@ -124,10 +131,10 @@ def _compiled(kind: int, real: Any, lanes: int, one_channel: bool) -> tuple[Any,
             for c in range(rows.channels):
                 for i in range(length):
                     other, own = load(table.other, (i * rows.channels + c) * lanes, lanes), c * length + i
-                    from_p, from_q = other - at(values, p + own), other - at(values, q + own)
-                    from_r, from_s = other - at(values, r + own), other - at(values, s + own)
-                    to_p, to_q = fma(from_p, from_p, to_p), fma(from_q, from_q, to_q)
-                    to_r, to_s = fma(from_r, from_r, to_r), fma(from_s, from_s, to_s)
+                    to_p = _add_square(to_p, other, values, p + own)
+                    to_q = _add_square(to_q, other, values, q + own)
+                    to_r = _add_square(to_r, other, values, r + own)
+                    to_s = _add_square(to_s, other, values, s + own)
             for step, totals in enumerate((to_p, to_q, to_r, to_s)):
                 store(table.above, 0, totals)
                 for lane in range(out.shape[1] if row + step <= last else 0):

@@ -1,4 +1,4 @@
-"""Rerun every comparison with peers, and regenerate docs/performance.md from the results. It takes about 70 minutes."""
+"""Rerun every comparison with peers, and regenerate docs/performance.md from the results. It takes an hour or two."""
 
 import argparse
 import subprocess

@@ -12,11 +12,11 @@ import numpy as np
 from ..layout import Array
 from ..lists import GROUP, Lists, Queries
 from ..rounding import CODE_SUM_ERROR, FARTHEST_QUERY, LEAST_LENGTH, LEAST_REACH, UNIT64
+from .byte_products import SIGNED_WORDS, signed_words
 from .encode import code_scale
 from .jit import helper
 from .rows import squared_distance
 from .simd import (
-    SIGNED_WORDS,
     absolute,
     at,
     convert,
@@ -25,7 +25,6 @@ from .simd import (
     load,
     maximum,
     rounded,
-    signed_words,
     spread,
     store,
     total,

@@ -57,7 +57,7 @@ def _set_up(measure: Measure, columns: Collection, longest: tuple[int, int], lis
 
 
 @helper
-def _add_square(totals: Vector, other: Vector, values: Array, place: int) -> Vector:
+def add_square(totals: Vector, other: Vector, values: Array, place: int) -> Vector:
     """One row at a time: the sixteen registers of AVX2 cannot hold the differences of four."""
     apart = other - at(values, place)
     return fma(apart, apart, totals)
@@ -131,10 +131,10 @@ def _compiled(kind: int, real: Any, lanes: int, one_channel: bool) -> tuple[Any,
             for c in range(rows.channels):
                 for i in range(length):
                     other, own = load(table.other, (i * rows.channels + c) * lanes, lanes), c * length + i
-                    to_p = _add_square(to_p, other, values, p + own)
-                    to_q = _add_square(to_q, other, values, q + own)
-                    to_r = _add_square(to_r, other, values, r + own)
-                    to_s = _add_square(to_s, other, values, s + own)
+                    to_p = add_square(to_p, other, values, p + own)
+                    to_q = add_square(to_q, other, values, q + own)
+                    to_r = add_square(to_r, other, values, r + own)
+                    to_s = add_square(to_s, other, values, s + own)
             for step, totals in enumerate((to_p, to_q, to_r, to_s)):
                 store(table.above, 0, totals)
                 for lane in range(out.shape[1] if row + step <= last else 0):

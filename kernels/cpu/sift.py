@@ -8,11 +8,10 @@ from ..layout import Array
 from ..lists import BLOCK, FIRST_STAGE, Lists
 from ..rounding import CODE_SUM_ERROR
 from .aim import Aims, threshold
+from .byte_products import SIGNED_WORDS, add_byte_products
 from .jit import has_wide_vectors, helper
 from .simd import (
-    SIGNED_WORDS,
     Vector,
-    add_byte_products,
     aligned_empty,
     at,
     bits,

@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .jit import has_feature, has_wide_vectors, helper
+from .jit import has_wide_vectors, helper
 
 Vector = Any
 _INT = ir.IntType(32)
@@ -42,7 +42,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return np.ndarray(shape, dtype, spare, -spare.ctypes.data % 64)
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(order))(order))
 
 
@@ -51,7 +51,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: VectorTyp
         return value
     lane = context.cast(builder, value, kind, vector.dtype)
     one = builder.insert_element(context.get_value_type(vector)(ir.Undefined), lane, _INT(0))
-    return _shuffle(builder, one, one, [0] * vector.lanes)
+    return shuffle(builder, one, one, [0] * vector.lanes)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: VectorType) -> Any:
@@ -63,7 +63,7 @@ def _first_vector(kinds: tuple[Any, ...]) -> Any:
     return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
 
 
-def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+def lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = _first_vector(signature.args)
         pairs = zip(values, signature.args, strict=True)
@@ -79,7 +79,7 @@ def _define(symbol: Any, emit: Callable[..., Any], gives_mask: bool = False) -> 
 
     type_callable(symbol)(lambda context: typer)
     for kinds in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
-        lower_builtin(symbol, *kinds)(_lanewise(emit))
+        lower_builtin(symbol, *kinds)(lanewise(emit))
 
 
 for _symbol in operator.add, operator.iadd:
@@ -104,7 +104,7 @@ def _llvm(name: str) -> Callable[..., Any]:
 
 
 def _pick(comparison: str) -> Callable[..., Any]:
-    return _lanewise(lambda builder, x, y: builder.select(builder.fcmp_ordered(comparison, x, y), x, y))
+    return lanewise(lambda builder, x, y: builder.select(builder.fcmp_ordered(comparison, x, y), x, y))
 
 
 @intrinsic(prefer_literal=True)
@@ -150,7 +150,7 @@ def transpose(_: Any, source: Any, offsets: Any, shift: Any, out: Any, index: An
         rows = [builder.load(_address(context, builder, source, values[0], p, vector), align=1) for p in places]
         for _ in range(count.bit_length() - 1):  # so many perfect shuffles swap the bits of row and lane
             pairs = zip(rows[: count // 2], rows[count // 2 :], strict=True)
-            rows = [_shuffle(builder, x, y, [n + half for n in low]) for x, y in pairs for half in (0, count // 2)]
+            rows = [shuffle(builder, x, y, [n + half for n in low]) for x, y in pairs for half in (0, count // 2)]
         for i, row in enumerate(rows):
             place = builder.add(values[4], builder.mul(values[5], number(i)))
             builder.store(row, _address(context, builder, out, values[3], place, vector), align=1)
@@ -218,17 +218,17 @@ def first_lanes(_: Any, count: Any, lanes: Any) -> Any:
 @intrinsic
 def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x * y + z, fused where the CPU can."""
-    return _first_vector((x, y, z))(x, y, z), _lanewise(_llvm("fmuladd"))
+    return _first_vector((x, y, z))(x, y, z), lanewise(_llvm("fmuladd"))
 
 
 @intrinsic
 def absolute(_: Any, x: Any) -> Any:
-    return x(x), _lanewise(_llvm("fabs"))
+    return x(x), lanewise(_llvm("fabs"))
 
 
 @intrinsic
 def root(_: Any, x: Any) -> Any:
-    return x(x), _lanewise(_llvm("sqrt"))
+    return x(x), lanewise(_llvm("sqrt"))
 
 
 @intrinsic
@@ -246,7 +246,7 @@ def maximum(_: Any, x: Any, y: Any) -> Any:
 @intrinsic
 def neither_nan(_: Any, x: Any, y: Any) -> Any:
     mask = VectorType(types.boolean, x.lanes)
-    return mask(x, y), _lanewise(lambda builder, x, y: builder.fcmp_ordered("ord", x, y))
+    return mask(x, y), lanewise(lambda builder, x, y: builder.fcmp_ordered("ord", x, y))
 
 
 @intrinsic
@@ -257,7 +257,7 @@ def outside(_: Any, x: Any, centre: Any, before: Any, after: Any) -> Any:
         apart = builder.sub(x, centre)
         return builder.or_(builder.icmp_signed("<", apart, builder.neg(before)), builder.icmp_signed(">", apart, after))
 
-    return VectorType(types.boolean, x.lanes)(x, centre, before, after), _lanewise(emit)
+    return VectorType(types.boolean, x.lanes)(x, centre, before, after), lanewise(emit)
 
 
 @intrinsic
@@ -301,13 +301,13 @@ def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
 def _shift(builder: Any, vector: Any, by: int) -> Any:
     lanes = vector.type.count
     # x + -0.0 is x for every x, so LLVM may drop the addition in the lanes that are shifted in.
-    return _shuffle(builder, vector.type([-0.0] * lanes), vector, list(range(lanes - by, 2 * lanes - by)))
+    return shuffle(builder, vector.type([-0.0] * lanes), vector, list(range(lanes - by, 2 * lanes - by)))
 
 
 @intrinsic
 def shift_up(_: Any, vector: Any) -> Any:
     """0, then all lanes but the last."""
-    return vector(vector), _lanewise(lambda builder, x: _shift(builder, x, 1))
+    return vector(vector), lanewise(lambda builder, x: _shift(builder, x, 1))
 
 
 @intrinsic
@@ -317,22 +317,22 @@ def running_sum(_: Any, vector: Any) -> Any:
             x = builder.fadd(x, _shift(builder, x, 1 << level))
         return x
 
-    return vector(vector), _lanewise(emit)
+    return vector(vector), lanewise(emit)
 
 
 @intrinsic
 def spread_last(_: Any, vector: Any) -> Any:
-    return vector(vector), _lanewise(lambda builder, x: _shuffle(builder, x, x, [vector.lanes - 1] * vector.lanes))
+    return vector(vector), lanewise(lambda builder, x: shuffle(builder, x, x, [vector.lanes - 1] * vector.lanes))
 
 
 def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, x: Any) -> Any:
         while (half := x.type.count // 2) > 0:
-            low, high = (_shuffle(builder, x, x, list(range(start, start + half))) for start in (0, half))
+            low, high = (shuffle(builder, x, x, list(range(start, start + half))) for start in (0, half))
             x = combine(builder, low, high)
         return builder.extract_element(x, _INT(0))
 
-    return _lanewise(emit)
+    return lanewise(emit)
 
 
 @intrinsic
@@ -352,7 +352,7 @@ def folded_minimum(_: Any, vector: Any, lanes: Any) -> Any:
     width = lanes.literal_value
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        parts = [_shuffle(builder, values[0], values[0], [*range(i, i + width)]) for i in range(0, vector.lanes, width)]
+        parts = [shuffle(builder, values[0], values[0], [*range(i, i + width)]) for i in range(0, vector.lanes, width)]
         return reduce(lambda x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y), parts)
 
     return VectorType(vector.dtype, width)(vector, lanes), lower
@@ -360,7 +360,7 @@ def folded_minimum(_: Any, vector: Any, lanes: Any) -> Any:
 
 @intrinsic
 def rounded(_: Any, x: Any) -> Any:
-    return x(x), _lanewise(_llvm("rint"))
+    return x(x), lanewise(_llvm("rint"))
 
 
 @intrinsic
@@ -417,58 +417,3 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # for reading, into the second cache
 
     return types.void(array, types.intp), lower
-
-
-_NATIVE_BYTES = has_feature("avx512vnni" if has_wide_vectors() else "avxvnni")
-SIGNED_WORDS = 1 if _NATIVE_BYTES else 2  # that hold four signed bytes
-
-
-@intrinsic
-def signed_words(_: Any, values: Any) -> Any:
-    """int16 lanes as `add_byte_products` takes them: as bytes, or else left wide, which saves unpacking each time."""
-    vector = VectorType(types.int32, values.lanes // 4 * SIGNED_WORDS)
-
-    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        if _NATIVE_BYTES:
-            arranged = builder.trunc(arguments[0], ir.VectorType(ir.IntType(8), values.lanes))
-        else:
-            order = [first + i for first in range(0, values.lanes, 4) for i in (0, 2, 1, 3)]
-            arranged = _shuffle(builder, arguments[0], arguments[0], order)
-        return builder.bitcast(arranged, context.get_value_type(vector))
-
-    return vector(values), lower
-
-
-def _byte_products_natively(builder: Any, sums: Any, unsigned: Any, signed: Any, _: Any) -> Any:
-    lanes = 16 if has_wide_vectors() else 8
-    kind = ir.VectorType(_INT, lanes)
-    name = f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
-    parts = [
-        builder.call(function, [_shuffle(builder, x, x, [*range(i, i + lanes)]) for x in (sums, unsigned, signed)])
-        for i in range(0, sums.type.count, lanes)
-    ]
-    while len(parts) > 1:
-        order = list(range(2 * parts[0].type.count))
-        parts = [_shuffle(builder, low, high, order) for low, high in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
-
-
-def _byte_products_portably(builder: Any, sums: Any, unsigned: Any, *signed: Any) -> Any:
-    """As two sums of pairs of 16-bit products, a pattern that LLVM knows."""
-    count = 2 * sums.type.count
-    halves, wide = ir.VectorType(ir.IntType(16), count), ir.VectorType(_INT, count)
-    x = builder.bitcast(unsigned, halves)
-    unpacked = builder.and_(x, halves([255] * count)), builder.lshr(x, halves([8] * count))
-    for own, other in zip(unpacked, signed, strict=True):
-        products = builder.mul(builder.sext(own, wide), builder.sext(builder.bitcast(other, halves), wide))
-        even, odd = (_shuffle(builder, products, products, list(range(start, count, 2))) for start in (0, 1))
-        sums = builder.add(sums, builder.add(even, odd))
-    return sums
-
-
-@intrinsic
-def add_byte_products(_: Any, sums: Any, unsigned: Any, first: Any, last: Any) -> Any:
-    """Add to each int32 lane the products of its four unsigned bytes with four signed ones, from `signed_words`."""
-    emit = _byte_products_natively if _NATIVE_BYTES else _byte_products_portably
-    return sums(sums, unsigned, first, last), _lanewise(emit)

@@ -12,9 +12,10 @@ from ..lists import GROUP, padded
 from ..pairs import LCSS, Measure
 from ..rounding import TINY
 from .band import ROWS, Reach, Table, clipped, pair_reach, room, traversal
+from .elastic import add_square
 from .jit import helper, kernel
 from .rows import normalize_channel
-from .simd import fma, load, spread, store
+from .simd import load, spread, store
 
 _DEEPEST = 64  # halvings of the rows
 
@@ -62,8 +63,7 @@ def _euclidean(rows: Array, columns: Array, out: Array) -> None:
         for j in range(0, out.shape[1], GROUP):
             squares = spread(0.0, GROUP)
             for t in range(len(columns)):
-                apart = load(columns[t], j, GROUP) - rows[i, t]
-                squares = fma(apart, apart, squares)
+                squares = add_square(squares, load(columns[t], j, GROUP), rows[i], t)
             store(out[i], j, squares)
 
 

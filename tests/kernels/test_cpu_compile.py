@@ -68,7 +68,7 @@ def test_an_edit_to_a_callee_is_noticed(copy):
     assert python(DOT, copy, NUMBA_CACHE_DIR="").strip() == "2.0"
     assert list(copy.glob("gpusim/kernels/cpu/__pycache__/dot.*.nbi"))
     simd = copy / "gpusim/kernels/cpu/simd.py"
-    simd.write_text(simd.read_text().replace('_lanewise(_llvm("fmuladd"))', "_lanewise(lambda builder, x, y, z: z)"))
+    simd.write_text(simd.read_text().replace('lanewise(_llvm("fmuladd"))', "lanewise(lambda builder, x, y, z: z)"))
     assert python(DOT, copy, NUMBA_CACHE_DIR="").strip() == "0.0"
 
 

@@ -129,7 +129,11 @@ def streams():
     """The profile is read after every block. STUMPY leaves neighbours that have left the history in place."""
     import stumpy
 
-    stumpy.stumpi(series("random walk", 100), 8).update(0.0)
+    stumpy.stumpi(series("random walk", 100), 8).update(0.0)  # both sides compile before they are timed
+    compiled = gpusim.StreamingProfile(8, 100)
+    for part in np.split(series("random walk", 120), range(100, 120)):
+        compiled.append(part)
+        assert len(compiled.distances)
     for n, m, blocks in (100_000, 256, (1000, 100, 10, 1)), (1000, 50, (100, 10, 1)):
         x = series("MIT-BIH 208", n + 2000)
         start = gpusim.stumpy.stump(x[:n], m)

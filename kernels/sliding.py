@@ -42,12 +42,11 @@ def describe(backend: Backend, samples: Array, length: int, stride: int = 1) -> 
 
 def dot(backend: Backend, query: Array, samples: Array) -> Array:
     """The dot product of the query with each window. A value that is not finite may spoil any of them."""
-    length = len(query)
-    if length <= backend.longest_direct_query:
+    length, count, longest = len(query), len(samples) - len(query) + 1, backend.longest_direct_query
+    if length <= longest or length * count <= 16 * longest**2:  # or so few that transforms would not repay their start
         return backend.dot(query, samples)
 
-    xp, count = backend.xp, len(samples) - length + 1
-    size = transform_size(length, len(samples))
+    xp, size = backend.xp, transform_size(length, len(samples))
     kept = size - length + 1  # overlap-save: the other results of each transform wrap around
     pieces = xp.zeros((-(-count // kept), size))
     for number, start in enumerate(range(0, count, kept)):

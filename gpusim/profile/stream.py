@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _WIDEST_RESCALING = 2.0**64  # of the samples; after a greater change the bars might have underflowed
-_MOST_TICKS = 12  # samples at a time; for more, a sweep is faster
+_MOST_TICKS = 32  # samples at a time; for more, a sweep is faster
 _GONE = -2  # a neighbour that has left the history
 
 

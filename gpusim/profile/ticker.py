@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import sliding
+from ..kernels import late, sliding
 from ..kernels.layout import PAD, UNMATCHED, Best, Windows
 from ..runtime.devices import cpu_backend
 from .distance import to_distances
 from .nearest import Neighbors
+from .request import Request
+from .reserves import Reserves
 from .series import prepare
 
 _SMALLEST, _LARGEST = 2.0**100, 2.0**440  # of a scaled sample; beyond these the series needs another scale
 _LEAST_ROOM = 1024
-_MOST_LOST = 32  # windows that lose their neighbour at once; each costs a pass, so more are better swept
+# Windows may lose their neighbour at once: so many, and one for every so many in the history. More are better swept.
+_MOST_LOST, _SAMPLES_PER_LOSS = 32, 512
+_MOST_SUMMED = 2**16  # products, beyond which dot products repay their start
 
 
 class Progress(NamedTuple):
@@ -57,7 +61,8 @@ class Ticker:
             grown(series.samples[: self.stop]), *(grown(one[:count]) for one in described[1:3]), *steps
         )
         bars, neighbors = grown(progress.best.bar[:count], np.nan), grown(progress.best.neighbors[0, :count], -1)
-        self.nearest, self.changed = Nearest(bars, neighbors, np.empty(len(bars))), np.empty(len(bars), np.int64)
+        self.nearest, self.changed = Nearest(bars, neighbors, np.full(len(bars), np.inf)), np.empty(len(bars), np.int64)
+        self.reserves, self._stale = Reserves(), list[int]()  # the windows whose `distances` are behind their scores
         # By diagonal, the farthest first. With no bound on its error, each is opened at its first use.
         self.carried, self.errors = np.zeros(len(bars)), np.full(len(bars), np.inf)
 
@@ -81,7 +86,7 @@ class Ticker:
         old, first, stop, window = self.kept.stop, start - self.origin, self.stop + len(block), self.window
         if stop > self.room or first >= old or not self.in_range:
             return False
-        if first > self.first and len(self._lost(first, old)) > _MOST_LOST:
+        if first > self.first and len(self._lost(first, old, first)) > _MOST_LOST + old // _SAMPLES_PER_LOSS:
             return False
         samples, last_gap, gappy = self.windows.samples, self.last_gap, []
         for t, value in enumerate(block.tolist(), self.stop):
@@ -102,36 +107,59 @@ class Ticker:
             self._offer(i, self.first, i - self.exclusion, self.carried[slot:], self.errors[slot:], stepping=True)
         if first > self.first:
             self._drop(first, stop)
+        stale, self._stale = np.array(self._stale), []
+        self.distances[stale] = to_distances(self.nearest.scores[stale], window, self.normalize, self.scale)
         self.first, self.stop, self.last_gap = first, stop, last_gap
         return True
 
     def _offer(self, i: int, first: int, stop: int, carried: np.ndarray, errors: np.ndarray, stepping: bool) -> None:
-        from ..kernels.cpu.row import offer_row
-
-        count = offer_row(
+        count = late.cpu("row").offer_row(
             self.windows, self.nearest, i, first, stop, carried, errors, stepping, stepping and self.mutual,
-            self.window, self.normalize, self.changed,
+            self.window, self.exclusion, self.normalize, self.changed,
         )  # fmt: skip
         self.changed[count] = i
-        changed = self.changed[: count + (self.nearest.neighbors[i] >= 0)]
-        self.distances[changed] = to_distances(self.nearest.scores[changed], self.window, self.normalize, self.scale)
+        self._stale += self.changed[: count + 1].tolist()
 
-    def _lost(self, first: int, end: int) -> np.ndarray:
-        """The windows whose neighbour is before `first`. As unsigned, the -1 of no neighbour is not."""
-        return first + np.flatnonzero(self.nearest.neighbors[first:end].view(np.uint32) < first)
+    def _lost(self, first: int, end: int, horizon: int) -> np.ndarray:
+        """The windows whose neighbour is before the horizon. As unsigned, the -1 of no neighbour is not."""
+        return first + np.flatnonzero(self.nearest.neighbors[first:end].view(np.uint32) < horizon)
 
     def _drop(self, first: int, stop: int) -> None:
-        """The windows that lose their neighbour search again, from dot products."""
-        window, end, neighbors = self.window, stop - self.window + 1, self.nearest.neighbors
+        """The windows that lose their neighbour search again. One with a reserve has little left to search."""
+        end, nearest = stop - self.window + 1, self.nearest
         self.errors[: self.room - (end - 1 - first)] = np.inf  # these diagonals are no longer carried
-        samples = self.windows.samples[first:stop]
-        for i in self._lost(first, end).tolist():
-            centred = samples - self.windows.samples[i]
-            query = centred[i - first :][:window] - self.windows.offset[i]
-            dots = np.pad(sliding.dot(cpu_backend(), query, centred), (0, PAD))
-            error = sliding.dot_error(window) * np.ptp(samples) * math.sqrt(len(samples)) * self.windows.norm[i]
-            errors = np.full(len(dots), error)
-            self.nearest.bars[i], neighbors[i], self.distances[i] = UNMATCHED, -1, np.inf
-            self._offer(i, first, i - self.exclusion, dots, errors, stepping=False)
-            if self.mutual and (later := i + self.exclusion + 1) < end:
-                self._offer(i, later, end, dots[later - first :], errors[later - first :], stepping=False)
+        if len(lost := self._lost(first, end, first)) and first > self.reserves.horizon:
+            self._renew_reserves(first, end)
+        horizon, seen, reserves = self.reserves.horizon, self.reserves.seen, self.reserves.columns
+        for i in lost.tolist():
+            nearest.bars[i], nearest.neighbors[i], nearest.scores[i] = UNMATCHED, -1, np.inf
+            self._stale.append(i)
+            if i not in reserves:
+                self._search(i, horizon, end)
+                reserves[i] = int(nearest.neighbors[i])
+            else:
+                self._search(i, max(reserves[i], 0), reserves[i] + 1)
+                self._search(i, seen, end)
+            self._search(i, first, horizon)
+
+    def _renew_reserves(self, first: int, end: int) -> None:
+        self.reserves = reserves = Reserves.ahead_of(first, end, self.window)
+        if reserves.horizon > first:
+            samples, direction = self.samples[first : end + self.window - 1], "both" if self.mutual else "left"
+            request = Request(samples, None, self.window, self.normalize, self.exclusion, "cpu", direction)
+            reserves.find_together(request, first, self._lost(first, end, reserves.horizon))
+
+    def _search(self, i: int, first: int, stop: int) -> None:
+        """Offer window i those of these columns that are in its direction."""
+        window, count = self.window, (stop if self.mutual else min(stop, i)) - first
+        if count <= 0:
+            return
+        dots, errors = np.zeros(count + PAD), np.empty(count + PAD)
+        errors.fill(np.inf)  # so that each pair is summed directly
+        if count * (window + 64) > _MOST_SUMMED:
+            samples, own = self.windows.samples[first : first + count + window - 1], self.windows.samples[i:][:window]
+            centred = samples - own[0]
+            dots[:count] = sliding.dot(cpu_backend(), own - own[0] - self.windows.offset[i], centred)
+            size = max(centred.max(), 0) - min(centred.min(), 0)
+            errors.fill(sliding.dot_error(window) * size * math.sqrt(len(samples)) * self.windows.norm[i])
+        self._offer(i, first, first + count, dots, errors, stepping=False)

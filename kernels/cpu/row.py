@@ -27,7 +27,7 @@ def _take(nearest: Nearest, i: int, j: int, score: float, normalize: bool) -> No
 @kernel
 def offer_row(
     windows: Windows, nearest: Nearest, i: int, first: int, stop: int, carried: Array, errors: Array, stepping: bool,
-    mutual: bool, window: int, normalize: bool, changed: Array,
+    mutual: bool, window: int, exclusion: int, normalize: bool, changed: Array,
 ) -> int:  # fmt: skip
     """Offer the columns to window i, and if `mutual`, it to them. It counts those that took it, and lists them.
 
@@ -64,6 +64,8 @@ def offer_row(
         while left:
             column = j + lowest_bit(left)
             left &= left - 1
+            if abs(column - i) <= exclusion:
+                continue
             score, size = direct_score(windows, windows, i, column, window, True), row_norm * at(windows.norm, column)
             carried[column - first], errors[column - first] = (
                 (1 - score) * size,

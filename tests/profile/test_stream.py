@@ -7,8 +7,9 @@ import pytest
 
 import gpusim
 from gpusim.kernels.rounding import norm_error
-from gpusim.profile import nearest
+from gpusim.profile import nearest, reserves
 from gpusim.profile.ticker import Ticker
+from gpusim.runtime.devices import cpu_backend
 from tests import profile_oracle, signals
 
 
@@ -137,6 +138,32 @@ def test_carried_covariances_survive_a_spike_without_a_sweep(monkeypatch, normal
     check(pickle.loads(pickle.dumps(stream)), x, normalize=normalize)
 
 
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("kind", signals.KINDS)
+def test_reserves_stand_in_for_lost_neighbours(monkeypatch, kind, normalize, together):
+    monkeypatch.setattr(reserves, "_SMALL_SEARCH", 0)
+    monkeypatch.setattr(reserves, "_SWEEP_SAMPLE", -np.inf if together else np.inf)
+    random = np.random.default_rng([*kind.encode(), normalize, 2])
+    m, x = int(random.choice([3, 8, 20])), signals.make(kind, 260)
+    options = {"normalize": normalize, "direction": str(random.choice(["both", "both", "left"]))}
+    options["exclusion"] = int(random.choice([0, 2, 30]))
+    stream = gpusim.StreamingProfile(m, 120, **options)
+    stream.append(x[:110])
+    while stream.stop < len(x):
+        check(stream, x, **options)
+        stream.append(x[stream.stop : stream.stop + random.choice([1, 1, 2, 7])])
+
+
+def test_a_long_sliding_stream_seldom_searches_its_whole_history(monkeypatch):
+    x, stream, spans = signals.make("walk", 20_600), gpusim.StreamingProfile(128, 20_000, device="cpu"), []
+    search = Ticker._search
+    monkeypatch.setattr(Ticker, "_search", lambda *given: spans.append(given[3] - given[2]) or search(*given))
+    read_each(stream, x, 20_000)
+    assert sum(span > 1000 for span in spans) < len(spans) / 30
+    np.testing.assert_allclose(stream.distances, gpusim.matrix_profile(x[600:], 128).distances, rtol=1e-6)
+
+
 def test_an_interrupted_tick_loses_nothing(monkeypatch):
     x, stream = signals.make("walk", 300), gpusim.StreamingProfile(12, history=200)
     for block in np.split(x, [290, 295]):
@@ -173,7 +200,8 @@ def test_many_windows_that_lose_their_neighbour_at_once_are_swept(monkeypatch):
     check(stream, x, normalize=False)
 
 
-def test_a_window_that_searches_again_allows_for_the_error_of_its_dot_products():
+def test_a_window_that_searches_again_allows_for_the_error_of_its_dot_products(monkeypatch):
+    monkeypatch.setattr(cpu_backend(), "longest_direct_query", 0)
     x = signals.make("noise", 760)
     x[690] = 1e20
     check(read_each(gpusim.StreamingProfile(260, 700, device="cpu"), x, 700), x)

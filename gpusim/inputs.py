@@ -67,6 +67,13 @@ def as_numbers(values: Any, name: str, if_ragged: str = "all series must have on
     return np.where(values.mask, np.nan, array) if hasattr(values, "recordmask") else array  # a masked array
 
 
+def are_plain(x: Any, y: Any, dimensions: int) -> bool:
+    """Whether both are NumPy arrays of real numbers, with no times, masks or labels to heed."""
+    if not (type(x) is type(y) is np.ndarray and x.ndim == y.ndim == dimensions):
+        return False
+    return x.dtype.kind in "fiu" and y.dtype.kind in "fiu" and x.size > 0 and y.size > 0
+
+
 def gpu_of(values: Any) -> int | None:
     """The number of the GPU that a torch or CuPy array is on."""
     if hasattr(values, "detach"):
@@ -88,7 +95,7 @@ def _as_sample(value: Any, name: str, hint: str) -> float:
 
 
 def as_count(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, numbers.Integral)):
         raise InputError(f"{name} must be a whole number (an int), not {value!r}")
     if int(value) < least:
         raise InputError(f"{name} must be at least {least}, not {value}")

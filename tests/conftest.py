@@ -2,9 +2,11 @@ import shutil
 
 import pytest
 
-from gpusim.index import grouping
+from gpusim.index import direct as index_direct
+from gpusim.index import grouping, placement
 from gpusim.index import plan as index_plan
 from gpusim.metrics import plan as cascade_plan
+from gpusim.profile import direct as profile_direct
 from gpusim.profile import find, plan
 from gpusim.runtime import devices
 from tests import emulator, recordings
@@ -17,9 +19,16 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip("needs a GPU; `gpusim doctor` says what is missing"))
 
 
+def _no_shortcut(monkeypatch):
+    monkeypatch.setattr(index_direct, "_MOST_VALUES", 0)
+    monkeypatch.setattr(profile_direct, "_MOST_CELLS", 0)
+    monkeypatch.setattr(profile_direct, "_MOST_PRODUCTS", 0)
+
+
 def _use(name, monkeypatch):
     """The `device=` argument that leads to this back end."""
     if name == "cpu":
+        _no_shortcut(monkeypatch)
         return "cpu"
     if name == "cuda":
         return "cuda"
@@ -79,14 +88,21 @@ def force(monkeypatch):
 
 
 @pytest.fixture
-def many_lists(monkeypatch):
+def general_way(monkeypatch):
+    """Take small inputs through the planner and the bounds, as the device fixtures do."""
+    _no_shortcut(monkeypatch)
+
+
+@pytest.fixture
+def many_lists(monkeypatch, general_way):
     """Plan a small archive as if it were a large one."""
+    monkeypatch.setattr(placement, "MOST_STANDARD", 0)
     monkeypatch.setattr(index_plan, "SCAN_BELOW", 0)
     monkeypatch.setattr(grouping, "LIST_SIZE", 64)
 
 
 @pytest.fixture
-def every_stage(monkeypatch):
+def every_stage(monkeypatch, general_way):
     """Take a small elastic search through seeds, several tiles and batches, a trial, and then every bound."""
     for name in "_WORTH_FLOAT32", "_WORTH_A_BOUND", "_WORTH_SEEDS", "_WORTH_A_TRIAL":
         monkeypatch.setattr(cascade_plan, name, 0)

@@ -4,12 +4,12 @@ Each function gives None for anything else, and leaves it to the general way and
 """
 
 import math
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ..kernels import pairs
+from ..inputs import are_plain
+from ..kernels import late, pairs
 from ..kernels.lists import padded
 from ..metrics.derived import Correlation
 from ..metrics.elastic import DTW, LCSS
@@ -22,32 +22,19 @@ _FEW_VALUES = 2**20  # in all pairs together, beyond which the tiled kernel repa
 _FEWEST_COUNTED = 32  # values of a pair, however short
 
 
-@cache
-def _kernels() -> Any:
-    from ..kernels.cpu import single  # which loads numba
-
-    return single
-
-
-def _are_plain(x: Any, y: Any, dimensions: int) -> bool:
-    if not (type(x) is type(y) is np.ndarray and x.ndim == y.ndim == dimensions):
-        return False
-    return x.dtype.kind in "fiu" and y.dtype.kind in "fiu" and x.size > 0 and y.size > 0
-
-
 def distances(x: Any, y: Any, metric: Any, normalize: bool) -> Any:
-    if type(metric) in (DTW, LCSS) and _are_plain(x, y, 1):
+    if type(metric) in (DTW, LCSS) and are_plain(x, y, 1):
         return _one_pair(x, y, metric, normalize)
-    if type(metric) in (Euclidean, Correlation) and _are_plain(x, y, 2):
+    if type(metric) in (Euclidean, Correlation) and are_plain(x, y, 2):
         return _few_pairs(x, y, metric, normalize)
     return None
 
 
 def two_series(x: Any, y: Any, normalize: bool) -> tuple[np.ndarray, np.ndarray] | None:
     """In float64, shaped (time, 1)."""
-    if not (_are_plain(x, y, 1) and max(len(x), len(y)) <= MOST_VALUES):
+    if not (are_plain(x, y, 1) and max(len(x), len(y)) <= MOST_VALUES):
         return None
-    rows = _kernels().stacked(x[None], y[None], normalize)
+    rows = late.cpu("direct").stacked(x[None], y[None], normalize)
     return None if rows is None else (rows[0, : len(x), None], rows[1, : len(y), None])
 
 
@@ -55,9 +42,9 @@ def _few_pairs(x: np.ndarray, y: np.ndarray, metric: Euclidean | Correlation, no
     length = x.shape[1]
     if not 1 < length == y.shape[1] or len(x) * padded(len(y)) * max(length, _FEWEST_COUNTED) > _FEW_VALUES:
         return None
-    if (rows := _kernels().stacked(x, y, normalize or isinstance(metric, Correlation))) is None:
+    if (rows := late.cpu("direct").stacked(x, y, normalize or isinstance(metric, Correlation))) is None:
         return None
-    out = _kernels().euclidean(rows, len(x), length)
+    out = late.cpu("direct").euclidean(rows, len(x), length)
     found = metric.from_euclidean(out, length) if isinstance(metric, Correlation) else out
     if x.dtype.char == y.dtype.char == "f":
         with np.errstate(over="ignore", under="ignore"):
@@ -70,10 +57,11 @@ def _one_pair(x: np.ndarray, y: np.ndarray, metric: DTW | LCSS, normalize: bool)
     band = band_at(metric.band, longer)
     if longer > MOST_VALUES or shorter * (band + longer - shorter) > _UNINTERRUPTED_CELLS:
         return None
+    total = late.cpu("single").total
     if isinstance(metric, LCSS):
-        distance = (shorter + _kernels().total(pairs.LCSS, float(metric.epsilon), x, y, band, normalize)) / shorter
+        distance = (shorter + total(pairs.LCSS, float(metric.epsilon), x, y, band, normalize)) / shorter
     else:
-        distance = math.sqrt(_kernels().total(pairs.DTW, 0.0, x, y, band, normalize))
+        distance = math.sqrt(total(pairs.DTW, 0.0, x, y, band, normalize))
     narrow = x.dtype.char == y.dtype.char == "f"
     if not distance < (1e38 if narrow else math.inf):
         return None

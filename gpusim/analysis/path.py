@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels import late
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.euclidean import Euclidean
 from ..metrics.given import Given, require_comparable
 from ..metrics.metric import Metric, band_of, count_cells, measure_of, require_metric
-from ..metrics.packed import safe_scales, to_distances
+from ..metrics.packed import safe_scales
 from ..runtime.arrays import as_one, require_same_order
 from ..runtime.devices import cpu_backend
 from ..runtime.tiles import Job, ranges, run
@@ -28,15 +29,15 @@ def warping_path(x: Any, y: Any, metric: Metric = _UNBANDED, *, normalize: bool 
     """
     require_metric(metric)
     plain = None if isinstance(metric, Euclidean) else direct.two_series(x, y, bool(normalize))
-    with np.errstate(under="ignore"):
-        if (sides := (*plain, 1.0) if plain else _scaled(x, y, metric, normalize)) is None:
-            return math.inf, np.empty((0, 2), np.int64)
-        x, y, scale = sides
-        cells = _cells(x, y, metric)
-        total = -len(cells) if isinstance(metric, LCSS) else np.square(x[cells[:, 0]] - y[cells[:, 1]]).sum()
-        return float(to_distances(metric, np.array([total], float), min(len(x), len(y)), scale)[0]), cells
+    if (sides := (*plain, 1.0) if plain else _scaled(x, y, metric, normalize)) is None:
+        return math.inf, np.empty((0, 2), np.int64)
+    x, y, scale = sides
+    cells, total = _cells(x, y, metric)
+    shorter = min(len(x), len(y))
+    return (shorter + total) / shorter if isinstance(metric, LCSS) else math.sqrt(total) / scale, cells
 
 
+@np.errstate(under="ignore")
 def _scaled(x: Any, y: Any, metric: Metric, normalize: bool) -> tuple[np.ndarray, np.ndarray, float] | None:
     """Both, shaped (time, channels), and what they were multiplied by. None if either has a gap."""
     require_same_order([x, y])
@@ -50,14 +51,13 @@ def _scaled(x: Any, y: Any, metric: Metric, normalize: bool) -> tuple[np.ndarray
     return x, y, scale
 
 
-def _cells(x: np.ndarray, y: np.ndarray, metric: Metric) -> np.ndarray:
-    from ..kernels.cpu.single import path
-
-    compute = partial(path, measure_of(metric), x, y, band_of(metric, max(len(x), len(y))))
+def _cells(x: np.ndarray, y: np.ndarray, metric: Metric) -> tuple[np.ndarray, float]:
+    """And their total."""
+    compute = partial(late.cpu("single").path, measure_of(metric), x, y, band_of(metric, max(len(x), len(y))))
     if count_cells(metric, len(x), len(y)) < BRIEF_CELLS:
         return compute()
-    found: list[np.ndarray] = []
+    found: list[tuple[np.ndarray, float]] = []
     room = 64 * (x.size + y.size)
-    job = Job("aligning", ranges(1, 1), 1, lambda *_: compute(), lambda _, cells: found.append(cells), 0, room)
+    job = Job("aligning", ranges(1, 1), 1, lambda *_: compute(), lambda _, path: found.append(path), 0, room)
     run(job, cpu_backend())  # on a worker, so that Ctrl-C is heard
     return found[0]

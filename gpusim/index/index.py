@@ -21,10 +21,10 @@ from ..metrics.euclidean import Euclidean
 from ..metrics.metric import EUCLIDEAN, AnyMetric, require_searchable
 from ..runtime.arrays import as_array, readable
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify, is_saving
-from ..runtime.devices import Device, choose_backend, gpu_number, home_of, is_team
+from ..runtime.devices import ON_HOST, Device, choose_backend, gpu_number, home_of, is_team
 from ..runtime.forks import ProcessLock
 from ..runtime.settings import current
-from . import edit, placement, sources
+from . import direct, edit, placement, sources
 from .derived import derived_state
 from .explain import describe, explanation
 from .folder import Folder
@@ -216,7 +216,10 @@ class Index:
             It is for Euclidean distance.
         checkpoint: as in `matrix_profile`.
         """
-        k = as_count(k, "k", 1)
+        k, device = as_count(k, "k", 1), self.device if device is None else device
+        plain = type(metric) is Euclidean and approximate is False and device in ON_HOST and checkpoint is None
+        if plain and (found := direct.nearest(self._state, queries, k)):
+            return found
         with checkpointed(checkpoint):
             identify("nearest", k)
             searcher, single = self._searcher(queries, metric, approximate, device)

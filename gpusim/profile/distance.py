@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..inputs import as_count, as_flat, as_series, require_fit
-from ..kernels import elements, sliding
+from ..kernels import elements, late, sliding
 from ..kernels.backend import Backend
 from ..kernels.layout import Windows
 from ..kernels.rounding import norm_error
 from ..runtime import tiles
-from ..runtime.devices import Device, choose_backend
+from ..runtime.devices import ON_HOST, Device, choose_backend
+from . import direct
 from .series import Series, prepare
 
 BYTES_PER_TILE_SAMPLE = 120
@@ -26,6 +27,8 @@ def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: 
 
     normalize: first bring the query and each window to mean 0 and standard deviation 1.
     """
+    if not normalize and device in ON_HOST and (dots := direct.dots(query, x)) is not None:
+        return dots
     query, x = as_series(query, "query"), as_flat(x, "x")
     return _by_parts(_normalized_dots if normalize else _dots, query, x, device)
 
@@ -116,9 +119,8 @@ def _prepare_apart(window: int, *series: np.ndarray) -> list[Series]:
 def _dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         dots = backend.download(sliding.dot(backend, backend.upload(query), backend.upload(part)))
-        # Then there was no gap or overflow, and no underflow that matters.
-        if 1e-200 < abs(dots.sum()) < math.inf and 1e-50 < abs(query).max() < 1e50:
-            return dots
+    if late.cpu("dot").is_sound(query, dots):
+        return dots
     pattern, series = _prepare_apart(len(query), query, part)
     operands = backend.upload(pattern.samples[: len(query)]), backend.upload(series.samples[: len(part)])
     dots = backend.download(sliding.dot(backend, *operands))

@@ -24,11 +24,11 @@ from ..metrics.metric import EUCLIDEAN, GPU_WORK_BYTES, Metric, count_cells, gpu
 from ..metrics.packed import Packed, listed_distances
 from ..metrics.plan import Appetite, is_brief
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify
-from ..runtime.devices import Device, choose_backend, cpu_backend
+from ..runtime.devices import ON_HOST, Device, choose_backend, cpu_backend
 from ..runtime.settings import current
 from ..runtime.shared import Shared
 from ..runtime.tiles import Job, affordable, count_workers, halves, ranges, require_memory, run
-from . import windows
+from . import direct, windows
 from .distance import BYTES_PER_TILE_SAMPLE, distances_along
 from .found import Found
 from .matches import Matches, worth_keeping
@@ -71,8 +71,13 @@ def find(
     The result is a tuple. Its `to_pandas()` gives a row for each match, with its time if x has times.
     """
     require_metric(metric)
-    radius, task = as_radius(radius), Task.of(query, x)
+    radius = as_radius(radius)
     k = as_count(_DEFAULT_K if k is None else k, "k", 1) if k is not None or radius is None else None
+    plain = device in ON_HOST and checkpoint is None
+    if k and plain and (few := direct.matches(query, x, k, metric, radius, bool(normalize))):
+        return Found.of(few, False, [None])
+
+    task = Task.of(query, x)
     require_memory(24 * len(task.queries) * (k or 0), "ask for fewer matches")
     with checkpointed(checkpoint):
         found = _find(task, k, metric, radius, bool(normalize), device)

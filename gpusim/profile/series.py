@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..kernels import late
 from ..kernels.layout import PAD
 from ..kernels.sliding import moments
 from ..runtime.devices import cpu_backend
@@ -76,16 +77,5 @@ def _fill_gaps(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray,
     if math.isfinite(peak):
         return values, np.zeros(len(values) - window + 1, bool), peak
 
-    missing = np.flatnonzero(~np.isfinite(values))
-    breaks = np.flatnonzero(np.diff(missing, prepend=-2, append=-2) != 1)
-    starts, stops, held = missing[breaks[:-1]], missing[breaks[1:] - 1] + 1, values.copy()
-    # Holding a value adds no jump, which would cost the running sums their precision.
-    sources = np.where(starts > 0, starts - 1, stops % len(values))
-    held[missing] = values[sources].repeat(stops - starts) if len(missing) < len(values) else 0
-    count = len(values) - window + 1
-    edges = np.maximum.accumulate(np.r_[0, np.column_stack([starts - window + 1, stops]).ravel(), count].clip(0, count))
-    return (
-        held,
-        np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges)),
-        max(float(held.max()), -float(held.min())),
-    )
+    held, gaps = np.array(values, np.float64), np.zeros(len(values) - window + 1, bool)
+    return held, gaps, late.cpu("gaps").fill_gaps(held, window, gaps)

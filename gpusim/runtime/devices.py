@@ -15,6 +15,7 @@ from .settings import current
 Device = Any  # "auto", "cpu", "cuda", "cuda:1", "cuda:all" or a Dask client
 
 # Below this many pairs of windows, a CPU is done before CUDA has started.
+ON_HOST = "auto", "cpu"  # the devices under which a tiny job runs on the calling thread
 GPU_WORTHY_PAIRS = 2**34
 
 # GPU memory for a join, per sample: the whole series, and the tiles in flight while it is short.

@@ -1,4 +1,4 @@
-"""A pair or a few, in float64: distances with the least delay, and a path in linear memory."""
+"""One pair, in float64: its distance with the least delay, and its path in linear memory."""
 
 import math
 from functools import cache
@@ -8,63 +8,14 @@ import numpy as np
 
 from .. import halt
 from ..layout import Array
-from ..lists import GROUP, padded
+from ..lists import GROUP
 from ..pairs import LCSS, Measure
-from ..rounding import TINY
 from .band import ROWS, Reach, Table, clipped, pair_reach, room, traversal
-from .elastic import add_square
+from .direct import is_ordinary
 from .jit import helper, kernel
 from .rows import normalize_channel
-from .simd import load, spread, store
 
 _DEEPEST = 64  # halvings of the rows
-
-
-@helper
-def _is_ordinary(values: Array) -> bool:
-    """Whether they have no gap, and can safely be squared."""
-    size = 0.0
-    for value in values:
-        size += abs(value)
-    return TINY**0.5 < size < 1 / TINY
-
-
-def stacked(x: np.ndarray, y: np.ndarray, normalize: bool) -> np.ndarray | None:
-    """The rows of both in float64, padded with zeros. None unless each is ordinary."""
-    (count, a), b = x.shape, y.shape[1]
-    rows = np.zeros((count + len(y), padded(max(a, b) + 1)))
-    rows[:count, :a], rows[count:, :b] = x, y
-    return rows if _standardize(rows, count, a, b, normalize) else None
-
-
-@kernel
-def _standardize(rows: Array, count: int, a: int, b: int, normalize: bool) -> bool:
-    for i in range(len(rows)):
-        if not _is_ordinary(rows[i]):
-            return False
-        if normalize:
-            normalize_channel(rows[i], 0, a if i < count else b)
-    return True
-
-
-def euclidean(rows: np.ndarray, count: int, length: int) -> np.ndarray:
-    """From each of the first rows of a stack to each of the others."""
-    others = len(rows) - count
-    columns, out = np.zeros((length, padded(others))), np.empty((count, padded(others)))
-    columns[:, :others] = rows[count:, :length].T
-    _euclidean(rows, columns, out)
-    return np.sqrt(out[:, :others])
-
-
-@kernel
-def _euclidean(rows: Array, columns: Array, out: Array) -> None:
-    """It adds in the order of the tiled kernel, so that both give the same bits."""
-    for i in range(len(out)):
-        for j in range(0, out.shape[1], GROUP):
-            squares = spread(0.0, GROUP)
-            for t in range(len(columns)):
-                squares = add_square(squares, load(columns[t], j, GROUP), rows[i], t)
-            store(out[i], j, squares)
 
 
 def total(kind: int, epsilon: float, x: np.ndarray, y: np.ndarray, band: int, normalize: bool) -> float:
@@ -82,7 +33,7 @@ def _total(kind: int) -> Any:
     def single_total(
         scratch: Array, a: int, b: int, band: int, epsilon: float, normalize: bool, halted: Array
     ) -> float:
-        if not _is_ordinary(scratch[: a + b]):
+        if not is_ordinary(scratch[: a + b]):
             return math.nan
         if normalize:
             normalize_channel(scratch, 0, a)
@@ -96,18 +47,15 @@ def _total(kind: int) -> Any:
     return kernel(single_total)
 
 
-def path(measure: Measure, x: np.ndarray, y: np.ndarray, band: int) -> np.ndarray:
-    """The cells (i, j) of a cheapest path, or for LCSS its matches. The series are shaped (time, channels)."""
+def path(measure: Measure, x: np.ndarray, y: np.ndarray, band: int) -> tuple[np.ndarray, float]:
+    """The cells (i, j) of a cheapest path, or for LCSS its matches, and their total. Series are (time, channels)."""
     (a, channels), b = x.shape, len(y)
-    fence = np.empty(room(a, b, channels)[-1])
-    forward, backward = (
-        Table(
-            x[::step].flatten(), y[::step].flatten(), np.empty(b + 1), fence, channels, measure.epsilon, halt.flag.get()
-        )
-        for step in (1, -1)
-    )
-    cells, blocks = np.empty((a + b, 2), np.int64), np.empty((_DEEPEST, 4), np.int64)
-    return cells[: _path(measure.kind, channels == 1)(forward, backward, a, b, band, blocks, cells)].copy()
+    values = np.concatenate([x, y, x[::-1], y[::-1]], None)
+    scratch, cells = np.empty(2 * b + 2 + room(a, b, channels)[-1]), np.empty((a + b, 2), np.int64)
+    compiled = _path(measure.kind, channels == 1)
+    blocks = np.empty((_DEEPEST, 4), np.int64)
+    count, found = compiled(values, a, b, channels, band, measure.epsilon, halt.flag.get(), scratch, blocks, cells)
+    return cells[:count].copy(), found
 
 
 @cache
@@ -128,6 +76,7 @@ def _path(kind: int, one_channel: bool) -> Any:
             inside,
         )
 
+    @helper
     def cheapest_path(forward: Table, backward: Table, a: int, b: int, band: int, blocks: Array, cells: Array) -> int:
         """Hirschberg's method: find where the path crosses the middle of a block, which leaves two blocks."""
         reach, waiting, count = pair_reach(band, a, b), 1, 0  # turning both series round leaves the band as it is
@@ -160,4 +109,17 @@ def _path(kind: int, one_channel: bool) -> Any:
                 waiting += 1
         return count
 
-    return kernel(cheapest_path)
+    def single_path(
+        values: Array, a: int, b: int, channels: int, band: int, epsilon: float, halted: Array, scratch: Array,
+        blocks: Array, cells: Array,
+    ) -> tuple[int, float]:  # fmt: skip
+        x, y, turned, fence = values, values[a * channels :], values[(a + b) * channels :], scratch[2 * b + 2 :]
+        forward = Table(x, y, scratch, fence, channels, epsilon, halted)
+        backward = Table(turned, turned[a * channels :], scratch[b + 1 :], fence, channels, epsilon, halted)
+        count, squares = cheapest_path(forward, backward, a, b, band, blocks, cells), 0.0
+        for cell in range(count if kind != LCSS else 0):
+            for c in range(channels):
+                squares += (x[cells[cell, 0] * channels + c] - y[cells[cell, 1] * channels + c]) ** 2
+        return count, -count if kind == LCSS else squares
+
+    return kernel(single_path)

@@ -7,6 +7,8 @@ import gpusim
 from gpusim.index import grouping
 from tests import oracle, signals
 
+pytestmark = pytest.mark.usefixtures("general_way")
+
 
 def on_a_line(random, n, m):
     """Rounding errors point along the line, so the triangle inequality has nothing to spare."""

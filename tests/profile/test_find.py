@@ -11,6 +11,8 @@ from gpusim.profile.matches import Matches, worth_keeping
 from tests import oracle, signals
 from tests.emulator.cupy_like import RawKernel
 
+pytestmark = pytest.mark.usefixtures("general_way")
+
 METRICS = [Euclidean(), DTW(4), LCSS(0.4, 3)]
 
 

@@ -26,8 +26,9 @@ _MOST_MATCHES = 32
 def dots(query: Any, x: Any) -> np.ndarray | None:
     if not (are_plain(query, x, 1) and 0 < (count := len(x) - len(query) + 1) * max(len(query), 16) <= _MOST_PRODUCTS):
         return None
-    out = np.empty(count)
-    return out if late.cpu("dot").sound_dot(query.astype(np.float64), x.astype(np.float64), out) else None
+    kernels, query, out = late.cpu("dot"), query.astype(np.float64), np.empty(count)
+    kernels.dot(query, x.astype(np.float64), out)
+    return out if kernels.is_sound(query, out) else None
 
 
 def matches(

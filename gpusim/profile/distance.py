@@ -21,6 +21,8 @@ from .series import Series, prepare
 BYTES_PER_TILE_SAMPLE = 120
 _LONGEST_SUMMED = 64  # raw queries, for which that is faster than the windows' statistics
 
+_Fill = Callable[[Backend, np.ndarray, np.ndarray, np.ndarray], None]  # from a query and a part of x, its results
+
 
 def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: Device = "auto") -> np.ndarray:
     """The dot product of the query with each window of x; NaN where either holds NaN or inf.
@@ -38,8 +40,8 @@ def distance_profile(query: Any, x: Any, *, normalize: bool = True, device: Devi
     query, x = as_series(query, "query"), as_flat(x, "x")
     as_count(len(query), "the length of the query", 3)
 
-    def distances(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
-        return next(_channel_distances(backend, query[None], part, normalize))
+    def distances(backend: Backend, query: np.ndarray, part: np.ndarray, out: np.ndarray) -> None:
+        out[:] = next(_channel_distances(backend, query[None], part, normalize))
 
     return _by_parts(distances, query, x, device)
 
@@ -85,9 +87,7 @@ def to_score(distance: float, window: int, normalize: bool, scale: float) -> flo
     return distance**2 / (2 * window) if normalize else (distance * scale) ** 2
 
 
-def _by_parts(
-    compute: Callable[[Backend, np.ndarray, np.ndarray], np.ndarray], query: np.ndarray, x: np.ndarray, device: Device
-) -> np.ndarray:
+def _by_parts(fill: _Fill, query: np.ndarray, x: np.ndarray, device: Device) -> np.ndarray:
     """Parts stay in cache, and each has its own level and scale, so a spike slows only its own part."""
     require_fit(len(query), "query", x, "x")
     backend = choose_backend(device)  # "auto" is the CPU, which is done before the data would reach a GPU
@@ -95,14 +95,14 @@ def _by_parts(
     out = np.empty(count)
     most = tiles.affordable(backend, out.nbytes, BYTES_PER_TILE_SAMPLE)
     size = max(min(backend.max_tile, most), 4 * len(query))
+    if fill is _dots and len(query) < _LONGEST_SUMMED:  # or handing a part to a thread takes as long as its products
+        size = min(4 * size, max(most, size))
     if len(query) > backend.longest_direct_query:  # whole transforms, and enough of them to repay the query's own
         kept = sliding.transform_size(len(query), len(x)) - len(query) + 1
         size = min(max(size, 4 * kept), most) // kept * kept or size
 
     def compute_part(backend: Backend, part: range, stop: Event) -> None:
-        out[part.start : part.stop] = compute(
-            backend, query, as_series(x[part.start : part.stop + len(query) - 1], "x")
-        )
+        fill(backend, query, as_series(x[part.start : part.stop + len(query) - 1], "x"), out[part.start : part.stop])
 
     tile_bytes = BYTES_PER_TILE_SAMPLE * (min(size, count) + len(query))
     job = tiles.Job(
@@ -116,25 +116,27 @@ def _prepare_apart(window: int, *series: np.ndarray) -> list[Series]:
     return [prepare(window, one)[0] for one in series]
 
 
-def _dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
-    with np.errstate(all="ignore"):
-        dots = backend.download(sliding.dot(backend, backend.upload(query), backend.upload(part)))
-    if late.cpu("dot").is_sound(query, dots):
-        return dots
+def _dots(backend: Backend, query: np.ndarray, part: np.ndarray, out: np.ndarray) -> None:
+    kernels = late.cpu("dot")
+    if backend.name == "cpu" and len(query) <= backend.longest_direct_query:
+        kernels.dot(query, part, out)  # a copy would take as long as the products of a short query
+    else:
+        with np.errstate(all="ignore"):
+            out[:] = backend.download(sliding.dot(backend, backend.upload(query), backend.upload(part)))
+    if kernels.is_sound(query, out):
+        return
     pattern, series = _prepare_apart(len(query), query, part)
     operands = backend.upload(pattern.samples[: len(query)]), backend.upload(series.samples[: len(part)])
     dots = backend.download(sliding.dot(backend, *operands))
-    np.ldexp(dots, -round(math.log2(pattern.scale) + math.log2(series.scale)), out=dots)  # scales cannot be multiplied
-    dots[series.gaps | pattern.gaps[0]] = np.nan
-    return dots
+    np.ldexp(dots, -round(math.log2(pattern.scale) + math.log2(series.scale)), out=out)  # scales cannot be multiplied
+    out[series.gaps | pattern.gaps[0]] = np.nan
 
 
-def _normalized_dots(backend: Backend, query: np.ndarray, part: np.ndarray) -> np.ndarray:
+def _normalized_dots(backend: Backend, query: np.ndarray, part: np.ndarray, out: np.ndarray) -> None:
     pattern, series = _prepare_apart(len(query), query, part)
     scores, flat = next(_scores(backend, [pattern], series, len(query), normalize=True))
-    dots = np.where(flat, 0.0, len(query) * (1 - scores))
-    dots[series.gaps | pattern.gaps[0]] = np.nan
-    return dots
+    out[:] = np.where(flat, 0.0, len(query) * (1 - scores))
+    out[series.gaps | pattern.gaps[0]] = np.nan
 
 
 def _scores(

@@ -37,10 +37,3 @@ def is_sound(query: Array, dots: Array) -> bool:
     for value in query:
         peak = max(peak, abs(value))
     return 1e-200 < abs(size) < math.inf and 1e-50 < peak < 1e50
-
-
-@kernel
-def sound_dot(query: Array, samples: Array, out: Array) -> bool:
-    """Both in one call, which a short series notices."""
-    dot(query, samples, out)
-    return is_sound(query, out)

@@ -105,3 +105,10 @@ def test_the_slack_for_blurred_segment_sums_is_needed(monkeypatch):
 
 def _no_reach(i, x, offset, norm, level, root, out):
     out[i] = 0
+
+
+@pytest.mark.parametrize("angle", [1e-4, 0.01, 0.5, 1.5])
+def test_a_limit_allows_for_both_cores_having_turned(angle):
+    limit = np.empty(1)
+    bounds.elements.cosine_limits(0, [np.sin(angle) ** 2], [1.0], rounding.SCREEN_UNIT[8], limit)
+    assert np.cos(angle + 3 * rounding.TILT) - 1e-12 < limit[0] < np.cos(angle + 2 * rounding.TILT)

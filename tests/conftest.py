@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from gpusim.index import direct as index_direct
-from gpusim.index import grouping, placement
+from gpusim.index import grouping
 from gpusim.index import plan as index_plan
 from gpusim.metrics import plan as cascade_plan
 from gpusim.profile import direct as profile_direct
@@ -20,7 +20,7 @@ def pytest_collection_modifyitems(items):
 
 
 def _no_shortcut(monkeypatch):
-    monkeypatch.setattr(index_direct, "_MOST_VALUES", 0)
+    monkeypatch.setattr(index_direct, "_MOST_WORK", 0)
     monkeypatch.setattr(profile_direct, "_MOST_CELLS", 0)
     monkeypatch.setattr(profile_direct, "_MOST_PRODUCTS", 0)
 
@@ -96,7 +96,6 @@ def general_way(monkeypatch):
 @pytest.fixture
 def many_lists(monkeypatch, general_way):
     """Plan a small archive as if it were a large one."""
-    monkeypatch.setattr(placement, "MOST_STANDARD", 0)
     monkeypatch.setattr(index_plan, "SCAN_BELOW", 0)
     monkeypatch.setattr(grouping, "LIST_SIZE", 64)
 

@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ import pytest
 import gpusim
 from gpusim import DTW, LCSS, Euclidean
 from gpusim.index import direct as index_direct
-from gpusim.index import placement
 from gpusim.profile import direct
 from tests import oracle, signals
 from tests.profile.test_find import check, profile
@@ -72,7 +72,7 @@ def test_search_in_hostile_archives(kind, normalize):
 
 @pytest.mark.parametrize("normalize", [True, False])
 @pytest.mark.parametrize("shape", [(16,), (47,), (3, 16), (5, 7)])
-def test_search_gives_the_same_bits_every_way(monkeypatch, shape, normalize):
+def test_search_gives_the_same_bits_either_way(shape, normalize):
     random = np.random.default_rng(0)
     archive, queries = random.standard_normal((90, *shape)).astype(np.float32), random.integers(-9, 9, (4, *shape))
     index = gpusim.Index(archive[:80], normalize)
@@ -82,7 +82,6 @@ def test_search_gives_the_same_bits_every_way(monkeypatch, shape, normalize):
     found = index_direct.nearest(index._state, queries, 100)
     np.testing.assert_array_equal(found, index.search(list(queries), 100))
     np.testing.assert_array_equal(np.array(found)[:, 1], index.search(queries[1], 100))
-    monkeypatch.setattr(placement, "MOST_STANDARD", 0)
     np.testing.assert_array_equal(found, pickle.loads(pickle.dumps(index)).search(queries, 100))
 
 
@@ -91,13 +90,36 @@ def test_ties_are_in_order_of_id():
     assert index.search(index.series(1), 4)[1].tolist() == [1, 4, 7, 10]
 
 
-def test_the_standard_copy_goes_with_its_index():
+def test_a_damaged_series_fails_only_the_searches_that_need_it(tmp_path):
+    archive = signals.archive("noise", 30, 20)
+    gpusim.Index(archive, path=tmp_path / "index")
+    np.load(next(tmp_path.rglob("*.values.npy")), mmap_mode="r+")[5, 3] = 7
+    index = gpusim.Index.open(tmp_path / "index")
+    assert index.search(archive[7], 1)[1].tolist() == [7]
+    with pytest.raises(gpusim.StoreError, match="checksum"):
+        index.search(archive[5], 1)
+    index.remove(5)
+    assert 5 not in index.search(archive[5], 29)[1]
+
+
+def test_copies_keep_to_the_memory_budget():
+    x, index = signals.make("walk", 2000), gpusim.Index(signals.archive("noise", 4000, 128))
+    gpusim.find(list(x[:400]), x, 1), index.search(list(x[:128]))  # which compiles
+    with gpusim.settings(memory="2MB"):
+        tracemalloc.start()
+        gpusim.find(x[:400], x, 1), index.search(x[:128])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 2e6
+
+
+def test_the_copy_goes_with_its_index():
     index = gpusim.Index(signals.archive("noise", 30, 20))
     index.search(np.arange(20.0))
-    held = len(index_direct._parts)
+    held = len(index_direct._copies)
     del index
     gc.collect()
-    assert len(index_direct._parts) < held
+    assert len(index_direct._copies) < held
 
 
 @pytest.mark.parametrize(
@@ -106,6 +128,8 @@ def test_the_standard_copy_goes_with_its_index():
         (lambda x: gpusim.find(x, x[:9]), "longer than x"),
         (lambda x: gpusim.find(x[:2], x), "at least 3"),
         (lambda x: gpusim.find(x[:9], np.r_[x, 1e300], 1, DTW()), "which is the limit"),
+        (lambda x: gpusim.find(x[:3], np.r_[x, 1e-200, 1e80], normalize=False), "times the smallest"),
+        (lambda x: gpusim.find(x[:3], x, device=x), "device must be"),
         (lambda x: gpusim.sliding_dot_product(x, x[:9]), "longer than x"),
         (lambda x: gpusim.Index(x.reshape(2, -1)).search(x), "length"),
         (lambda x: gpusim.Index(x.reshape(2, -1)).search(x[:10] * 1e300), "which is the limit"),

@@ -27,7 +27,7 @@ from ..metrics.metric import (
 )
 from ..metrics.packed import Packed, to_distances
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify
-from ..runtime.devices import ON_HOST, Device, choose_backend, gpu_number
+from ..runtime.devices import Device, choose_backend, gpu_number, may_be_cpu
 from ..runtime.shared import Shared
 from ..runtime.tiles import Job, halves, require_memory, run
 from . import direct
@@ -48,7 +48,7 @@ def pairwise(
         and LCSS may differ in length. One series of shape (length,) drops its axis from the result.
     The result is float32 if all input is, and otherwise float64. A series with a gap is inf from every series.
     """
-    plain = type(X) is np.ndarray and device in ON_HOST and checkpoint is None
+    plain = type(X) is np.ndarray and may_be_cpu(device) and checkpoint is None
     if plain and (found := direct.distances(X, X if Y is None else Y, metric, bool(normalize))) is not None:
         return found
 

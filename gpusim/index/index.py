@@ -21,7 +21,7 @@ from ..metrics.euclidean import Euclidean
 from ..metrics.metric import EUCLIDEAN, AnyMetric, require_searchable
 from ..runtime.arrays import as_array, readable
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify, is_saving
-from ..runtime.devices import ON_HOST, Device, choose_backend, gpu_number, home_of, is_team
+from ..runtime.devices import Device, choose_backend, gpu_number, home_of, is_team, may_be_cpu
 from ..runtime.forks import ProcessLock
 from ..runtime.settings import current
 from . import direct, edit, placement, sources
@@ -217,7 +217,7 @@ class Index:
         checkpoint: as in `matrix_profile`.
         """
         k, device = as_count(k, "k", 1), self.device if device is None else device
-        plain = type(metric) is Euclidean and approximate is False and device in ON_HOST and checkpoint is None
+        plain = type(metric) is Euclidean and approximate is False and may_be_cpu(device) and checkpoint is None
         if plain and (found := direct.nearest(self._state, queries, k)):
             return found
         with checkpointed(checkpoint):

@@ -17,7 +17,6 @@ from .state import EUCLIDEAN, Segment, State
 
 _RAW_SHARE = 0.7  # of a GPU's free memory, which raw series may fill; the rest are streamed
 _WORK_BYTES = 4 * 10**8  # on a GPU, for the launches in flight
-MOST_STANDARD = 2**20  # values of a segment that are also kept in float64, normalised if the index is
 _placing = ProcessLock()
 
 
@@ -29,7 +28,6 @@ class Placed(NamedTuple):
     ids: np.ndarray
     lists: Lists
     rows: Rows
-    measured: Rows  # what Euclidean distances are taken from: the same, or a standard copy
     origin: Array
     basis: Array | None
 
@@ -91,23 +89,11 @@ def place(state: State, backend: Backend, more_bytes: int = 0) -> list[Placed]:
                 room -= len(rows.data)
                 segment.check_rows(np.arange(len(segment.ids)))
             with backend.stream():
-                lists, rows = backend.place(features.lists, rows, moves)
-                small = backend.name == "cpu" and len(segment.ids) * rows.width <= MOST_STANDARD
                 features.on_devices[backend.name] = (
                     read_only(segment.ids),
-                    lists,
-                    rows,
-                    _standard(backend, segment, rows) if small else rows,
+                    *backend.place(features.lists, rows, moves),
                     backend.upload(features.arrays["origin"]),
                     None if basis is None else backend.upload(basis),
                 )
     pairs = zip(state.segments, sets, strict=True)
     return [Placed(segment, features, *features.on_devices[backend.name]) for segment, features in pairs]
-
-
-def _standard(backend: Backend, segment: Segment, rows: Rows) -> Rows:
-    """Ready to be measured as they are, with the same bits as a series that is read afresh. NaN for one with a gap."""
-    segment.check_rows(everyone := np.arange(len(segment.ids)))
-    values, norms = backend.standardize(rows, everyone, np.zeros(rows.width), 1.0, np.float64)
-    values[np.isnan(norms)] = np.nan
-    return Rows.of(values, False)

@@ -244,7 +244,7 @@ def _prepare(backend: Backend, part: Placed, tile: _Tile, near_lists: int | None
     if (flat := on_host == 0).any():  # it ties with nearly every series, which bytes cannot show
         flat, from_flats = backend.upload(flat), backend.upload(part.features.arrays["from_flats"])
         visits.bounds[:, flat] = xp.fmax(visits.bounds[:, flat], from_flats[:, None])
-    return Search(part.lists, part.measured, queries, visits, Barred(part.segment.removed, tile.own), drift)
+    return Search(part.lists, part.rows, queries, visits, Barred(part.segment.removed, tile.own), drift)
 
 
 def _scan(

@@ -11,15 +11,16 @@ import numpy as np
 from ..inputs import are_plain
 from ..kernels import late, pairs
 from ..kernels.lists import GROUP, padded
-from ..kernels.rounding import TINY
 from ..metrics.euclidean import Euclidean
 from ..metrics.limits import radius_bar, radius_floor
 from ..metrics.metric import Metric, band_of, count_cells, measure_of
 from ..metrics.packed import to_distances
+from ..runtime.settings import current
 
 _MOST_PRODUCTS = 2**20
 _MOST_CELLS = 2**21  # of all windows together
-_WINDOW_CELLS = 64  # that take as long as normalising a window, and picking among them
+_WINDOW_CELLS = 64  # that take as long as setting up a window, and picking among them
+_BYTES_PER_SAMPLE = 64
 _MOST_MATCHES = 32
 
 
@@ -38,12 +39,16 @@ def matches(
     if not (are_plain(query, x, 1) and 3 <= (length := len(query)) <= len(x) and k <= _MOST_MATCHES):
         return None
     count, kernels = len(x) - length + 1, late.cpu("direct")
-    if count * (count_cells(metric, length, length) + _WINDOW_CELLS) > _MOST_CELLS:
+    copied = count * padded(length + 1) * normalize
+    if count * (count_cells(metric, length, length) + _WINDOW_CELLS) + copied > _MOST_CELLS:
+        return None
+    if 8 * copied + _BYTES_PER_SAMPLE * len(x) > current().memory // 2:
         return None
     pattern, samples, gappy = np.zeros((1, padded(length + 1))), np.zeros(len(x) + GROUP), np.zeros(count, bool)
     pattern[0, :length], samples[: len(x)] = query, x
-    peak = late.cpu("gaps").fill_gaps(samples[: len(x)], length, gappy)
-    if not (peak < 1 / TINY and kernels.standardize(pattern, 1, length, normalize)):
+    late.cpu("gaps").fill_gaps(samples[: len(x)], length, gappy)
+    moderate = kernels.is_moderate(samples) and kernels.is_moderate(pattern[0])
+    if not (moderate and kernels.standardize(pattern, 1, length, normalize)):
         return None
 
     distances = to_distances(metric, _totals(pattern[0], samples, count, length, metric, normalize), length)

@@ -14,7 +14,7 @@ from ..kernels.backend import Backend
 from ..kernels.layout import Windows
 from ..kernels.rounding import norm_error
 from ..runtime import tiles
-from ..runtime.devices import ON_HOST, Device, choose_backend
+from ..runtime.devices import Device, choose_backend, may_be_cpu
 from . import direct
 from .series import Series, prepare
 
@@ -29,7 +29,7 @@ def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: 
 
     normalize: first bring the query and each window to mean 0 and standard deviation 1.
     """
-    if not normalize and device in ON_HOST and (dots := direct.dots(query, x)) is not None:
+    if not normalize and may_be_cpu(device) and (dots := direct.dots(query, x)) is not None:
         return dots
     query, x = as_series(query, "query"), as_flat(x, "x")
     return _by_parts(_normalized_dots if normalize else _dots, query, x, device)

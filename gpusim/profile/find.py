@@ -24,7 +24,7 @@ from ..metrics.metric import EUCLIDEAN, GPU_WORK_BYTES, Metric, count_cells, gpu
 from ..metrics.packed import Packed, listed_distances
 from ..metrics.plan import Appetite, is_brief
 from ..runtime.checkpoint import Checkpoint, checkpointed, identify
-from ..runtime.devices import ON_HOST, Device, choose_backend, cpu_backend
+from ..runtime.devices import Device, choose_backend, cpu_backend, may_be_cpu
 from ..runtime.settings import current
 from ..runtime.shared import Shared
 from ..runtime.tiles import Job, affordable, count_workers, halves, ranges, require_memory, run
@@ -73,7 +73,7 @@ def find(
     require_metric(metric)
     radius = as_radius(radius)
     k = as_count(_DEFAULT_K if k is None else k, "k", 1) if k is not None or radius is None else None
-    plain = device in ON_HOST and checkpoint is None
+    plain = may_be_cpu(device) and checkpoint is None
     if k and plain and (few := direct.matches(query, x, k, metric, radius, bool(normalize))):
         return Found.of(few, False, [None])
 

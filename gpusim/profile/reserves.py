@@ -10,9 +10,18 @@ from .series import covered
 _AHEAD = 256  # windows; more would make fewer sweeps, but longer ones, and more to search after each loss
 _SMALL_SEARCH = 2**20  # products, under which a window may as well search the whole history each time
 
-# Costs, in products of a sliding dot product. One pair of a sweep costs about as much as one of those.
-_TRANSFORM = 300  # for each sample, however long the query
-_SWEEP_START, _SWEEP_SAMPLE = 2**24, 1600
+# A stream counts work in products of a sliding dot product.
+_TRANSFORM = 300  # for each sample, where the products are taken by FFT
+_SWEEP_START, _SWEEP_SAMPLE = 2**24, 1600  # for any sweep, and to describe each sample
+
+
+def dot_work(count: int, window: int) -> int:
+    return count * min(window, _TRANSFORM)
+
+
+def sweep_work(count: int, swept_samples: int) -> float:
+    """In a history of so many windows."""
+    return _SWEEP_START + count * (_SWEEP_SAMPLE + swept_samples)
 
 
 @dataclass
@@ -33,8 +42,8 @@ class Reserves:
         """For these windows, if one sweep is cheaper than a search for each. The request starts at `first`."""
         wanted = np.zeros(request.count, bool)
         wanted[rows - first] = True
-        swept = np.count_nonzero(covered(wanted, request.window)) + _SWEEP_SAMPLE + _SWEEP_START / request.count
-        if swept < len(rows) * min(request.window, _TRANSFORM):
+        swept = int(np.count_nonzero(covered(wanted, request.window)))
+        if sweep_work(request.count, swept) < len(rows) * dot_work(request.count, request.window):
             search = request.open(include_flat=True)
             own = search.join.own
             other = replace(own, absent=own.absent | (own.places[: len(own)] < self.horizon - first))

@@ -51,7 +51,7 @@ class StreamingProfile:
         self._waiting = 0
         self._state: Progress | Ticker | None = None
         self._profile: MatrixProfile | None = None  # of the state, once it has been asked for
-        self._may_tick = False
+        self._may_tick, self._most_ticks = False, float(_MOST_TICKS)
 
     @property
     def start(self) -> int:
@@ -107,7 +107,7 @@ class StreamingProfile:
     def _ticked(self) -> Ticker | None:
         """The state, if it is up to date without a sweep."""
         state, options = self._state, self._options
-        if not self._blocks or self._waiting > _MOST_TICKS or not self._may_tick or state is None:
+        if not self._blocks or self._waiting > self._most_ticks or not self._may_tick or state is None:
             return state if isinstance(state, Ticker) and not self._blocks else None
         if isinstance(state, Progress):
             mutual = options["direction"] == "both"
@@ -117,7 +117,7 @@ class StreamingProfile:
         self._state, self._profile, self._blocks = None, None, deque([state.samples[state.first : state.stop], block])
         waiting, self._waiting = self._waiting, sum(map(len, self._blocks))
         if done := state.origin + state.stop + len(block) == self.stop and state.advance(block, self.start):
-            blocks, waiting = deque(), 0
+            blocks, waiting, self._most_ticks = deque(), 0, min(max(state.ticks_in_a_sweep(), 1), _MOST_TICKS)
         self._state, self._blocks, self._waiting = state, blocks, waiting
         return state if done else None
 

@@ -11,13 +11,15 @@ from ..runtime.devices import cpu_backend
 from .distance import to_distances
 from .nearest import Neighbors
 from .request import Request
-from .reserves import Reserves
+from .reserves import Reserves, dot_work, sweep_work
 from .series import prepare
 
 _SMALLEST, _LARGEST = 2.0**100, 2.0**440  # of a scaled sample; beyond these the series needs another scale
 _LEAST_ROOM = 1024
-# Windows may lose their neighbour at once: so many, and one for every so many in the history. More are better swept.
+# If more windows than 32 + history / 512 lose their neighbour at once, they are better swept.
 _MOST_LOST, _SAMPLES_PER_LOSS = 32, 512
+_CALL_WORK, _COLUMN_WORK, _SUMMED_WORK = 2**17, 20, 4  # of an offer, as in reserves.py; the last for each sample
+_FEWEST_COUNTED = 8  # ticks
 _MOST_SUMMED = 2**16  # products, beyond which dot products repay their start
 
 
@@ -63,6 +65,7 @@ class Ticker:
         bars, neighbors = grown(progress.best.bar[:count], np.nan), grown(progress.best.neighbors[0, :count], -1)
         self.nearest, self.changed = Nearest(bars, neighbors, np.full(len(bars), np.inf)), np.empty(len(bars), np.int64)
         self.reserves, self._stale = Reserves(), list[int]()  # the windows whose `distances` are behind their scores
+        self._work, self._ticks = 0, -1  # the first opens every diagonal, so it is not counted
         # By diagonal, the farthest first. With no bound on its error, each is opened at its first use.
         self.carried, self.errors = np.zeros(len(bars)), np.full(len(bars), np.inf)
 
@@ -70,6 +73,11 @@ class Ticker:
     def kept(self) -> slice:
         """The windows."""
         return slice(self.first, self.stop - self.window + 1)
+
+    def ticks_in_a_sweep(self) -> float:
+        """How many would take as long as one sweep. On smooth data, a tick sums many pairs directly."""
+        sweep = sweep_work(self.kept.stop - self.first, self.window)
+        return sweep * self._ticks / self._work if self._ticks >= _FEWEST_COUNTED else math.inf
 
     def progress(self) -> Progress:
         bars, neighbors = self.nearest.bars[self.kept], self.nearest.neighbors[self.kept]
@@ -105,6 +113,7 @@ class Ticker:
         for i, has_gap in enumerate(gappy, old):
             self.nearest.bars[i], slot = math.nan if has_gap else UNMATCHED, self.room - i + self.first
             self._offer(i, self.first, i - self.exclusion, self.carried[slot:], self.errors[slot:], stepping=True)
+            self._work, self._ticks = self._work * (self._ticks >= 0), self._ticks + 1
         if first > self.first:
             self._drop(first, stop)
         stale, self._stale = np.array(self._stale), []
@@ -113,10 +122,11 @@ class Ticker:
         return True
 
     def _offer(self, i: int, first: int, stop: int, carried: np.ndarray, errors: np.ndarray, stepping: bool) -> None:
-        count = late.cpu("row").offer_row(
+        count, summed = late.cpu("row").offer_row(
             self.windows, self.nearest, i, first, stop, carried, errors, stepping, stepping and self.mutual,
             self.window, self.exclusion, self.normalize, self.changed,
         )  # fmt: skip
+        self._work += _CALL_WORK + _COLUMN_WORK * (stop - first) + _SUMMED_WORK * summed * (self.window + 64)
         self.changed[count] = i
         self._stale += self.changed[: count + 1].tolist()
 
@@ -158,7 +168,7 @@ class Ticker:
         errors.fill(np.inf)  # so that each pair is summed directly
         if count * (window + 64) > _MOST_SUMMED:
             samples, own = self.windows.samples[first : first + count + window - 1], self.windows.samples[i:][:window]
-            centred = samples - own[0]
+            centred, self._work = samples - own[0], self._work + dot_work(count, window)
             dots[:count] = sliding.dot(cpu_backend(), own - own[0] - self.windows.offset[i], centred)
             size = max(centred.max(), 0) - min(centred.min(), 0)
             errors.fill(sliding.dot_error(window) * size * math.sqrt(len(samples)) * self.windows.norm[i])

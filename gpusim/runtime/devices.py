@@ -15,7 +15,6 @@ from .settings import current
 Device = Any  # "auto", "cpu", "cuda", "cuda:1", "cuda:all" or a Dask client
 
 # Below this many pairs of windows, a CPU is done before CUDA has started.
-ON_HOST = "auto", "cpu"  # the devices under which a tiny job runs on the calling thread
 GPU_WORTHY_PAIRS = 2**34
 
 # GPU memory for a join, per sample: the whole series, and the tiles in flight while it is short.
@@ -46,6 +45,11 @@ def choose_backend(device: Device, pairs: float = 0, samples: int = 0, held_byte
     if problem := cuda_problem(number) or _shortage(cuda_backend(number), samples, held_bytes, k):
         raise DeviceError(f"device {device!r} cannot be used: {problem}")
     return cuda_backend(number)
+
+
+def may_be_cpu(device: Device) -> bool:
+    """Whether a tiny job may simply run on the calling thread."""
+    return isinstance(device, str) and device in ("auto", "cpu")
 
 
 def is_team(device: Device) -> bool:

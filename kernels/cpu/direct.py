@@ -8,6 +8,7 @@ from ..layout import Array
 from ..lists import GROUP, padded
 from ..rounding import TINY
 from .elastic import add_square
+from .found import is_after
 from .jit import helper, kernel
 from .rows import distance, normalize_channel
 from .simd import load, spread, store
@@ -20,6 +21,15 @@ def is_ordinary(values: Array) -> bool:
     for value in values:
         size += abs(value)
     return TINY**0.5 < size < 1 / TINY
+
+
+@kernel
+def is_moderate(values: Array) -> bool:
+    """Whether even the least difference of two such values can be squared."""
+    moderate = True
+    for value in values:
+        moderate &= (value == 0) | ((abs(value) > TINY**0.5) & (abs(value) < TINY**-0.5))
+    return moderate
 
 
 def stacked(x: np.ndarray, y: np.ndarray, normalize: bool) -> np.ndarray | None:
@@ -71,15 +81,17 @@ def normalized_windows(samples: Array, length: int, out: Array) -> None:
 
 
 @kernel
-def keep_nearest(queries: Array, series: Array, ids: Array, removed: Array, distances: Array, found: Array) -> None:
-    """Insert the series into each query's row of neighbours, after those that they tie with."""
+def nearest(queries: Array, series: Array, ids: Array, distances: Array, found: Array) -> None:
+    """Fill each query's row of neighbours, nearest first and then by id."""
     last = distances.shape[1] - 1
     for query in range(len(queries)):
         own, numbers = distances[query], found[query]
+        for place in range(last + 1):
+            own[place], numbers[place] = math.inf, -1
         for row in range(len(series)):
             apart, place = distance(queries[query], series[row]), last
-            if apart < own[last] and not (len(removed) and removed[row]):
-                while place and apart < own[place - 1]:
+            if is_after(own[last], numbers[last], apart, ids[row]):
+                while place and is_after(own[place - 1], numbers[place - 1], apart, ids[row]):
                     own[place], numbers[place] = own[place - 1], numbers[place - 1]
                     place -= 1
                 own[place], numbers[place] = apart, ids[row]

@@ -9,7 +9,7 @@ from .jit import helper, kernel
 
 
 @helper
-def _after(distance: float, number: int, other_distance: float, other_number: int) -> bool:
+def is_after(distance: float, number: int, other_distance: float, other_number: int) -> bool:
     return (distance > other_distance) | ((distance == other_distance) & (number > other_number))
 
 
@@ -19,8 +19,8 @@ def _sink(distances: Array, numbers: Array, top: int, count: int, distance: floa
     place = 0
     while 2 * place + 1 < count:
         left, right = top + 2 * place + 1, top + min(2 * place + 2, count - 1)
-        far = left + _after(distances[right], numbers[right], distances[left], numbers[left])
-        if not _after(distances[far], numbers[far], distance, number):
+        far = left + is_after(distances[right], numbers[right], distances[left], numbers[left])
+        if not is_after(distances[far], numbers[far], distance, number):
             break
         distances[top + place], numbers[top + place] = distances[far], numbers[far]
         place = far - top
@@ -31,7 +31,7 @@ def _sink(distances: Array, numbers: Array, top: int, count: int, distance: floa
 def _rise(distances: Array, numbers: Array, top: int, place: int, distance: float, number: int) -> None:
     while place > 0:
         parent = top + (place - 1) // 2
-        if not _after(distance, number, distances[parent], numbers[parent]):
+        if not is_after(distance, number, distances[parent], numbers[parent]):
             break
         distances[top + place], numbers[top + place] = distances[parent], numbers[parent]
         place = parent - top
@@ -50,7 +50,7 @@ def offer(found: Found, query: int, distance: float, number: int) -> None:
     room = found.starts[query + 1] - top
     if count < room:
         _rise(found.distances, found.numbers, top, count, distance, number)
-    elif found.nearest and _after(found.distances[top], found.numbers[top], distance, number):
+    elif found.nearest and is_after(found.distances[top], found.numbers[top], distance, number):
         _sink(found.distances, found.numbers, top, room, distance, number)
     found.counts[query] = min(count + 1, room) if found.nearest else count + 1
     if found.nearest and count + 1 >= room:
@@ -94,7 +94,7 @@ def merge(found: Found, first_query: int, part: Found, ids: Array) -> None:
         while new >= first:  # from the back, dropping what has no room
             place, row = old + 1 + new - first, part.numbers[new]
             distance, number = part.distances[new], ids[row] if len(ids) else row
-            if old >= top and _after(distances[old], numbers[old], distance, number):
+            if old >= top and is_after(distances[old], numbers[old], distance, number):
                 distance, number = distances[old], numbers[old]
                 old -= 1
             else:

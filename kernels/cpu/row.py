@@ -28,15 +28,17 @@ def _take(nearest: Nearest, i: int, j: int, score: float, normalize: bool) -> No
 def offer_row(
     windows: Windows, nearest: Nearest, i: int, first: int, stop: int, carried: Array, errors: Array, stepping: bool,
     mutual: bool, window: int, exclusion: int, normalize: bool, changed: Array,
-) -> int:  # fmt: skip
-    """Offer the columns to window i, and if `mutual`, it to them. It counts those that took it, and lists them.
+) -> tuple[int, int]:  # fmt: skip
+    """Offer the columns outside its exclusion zone to window i, and if `mutual`, it to them.
+
+    It lists those that took it. It returns their number, and that of the pairs that it summed directly.
 
     windows: their df and dg are of the step *into* each.
     carried, errors: from column `first` on, with padding: the covariances, and bounds on their errors. If `stepping`,
         they are of the pairs one before, and are brought up to date.
     """
     row_df, row_dg = (at(windows.df, i), at(windows.dg, i)) if stepping else (0.0, 0.0)
-    row_norm, scale_error, count = at(windows.norm, i), 2 * norm_error(window), 0
+    row_norm, scale_error, count, summed = at(windows.norm, i), 2 * norm_error(window), 0, 0
     for j in range(first, stop, LANES):
         df, norm = load(windows.df, j, LANES), load(windows.norm, j, LANES)
         covariance, error = load(carried, j - first, LANES), load(errors, j - first, LANES)
@@ -66,6 +68,7 @@ def offer_row(
             left &= left - 1
             if abs(column - i) <= exclusion:
                 continue
+            summed += 1
             score, size = direct_score(windows, windows, i, column, window, True), row_norm * at(windows.norm, column)
             carried[column - first], errors[column - first] = (
                 (1 - score) * size,
@@ -78,4 +81,4 @@ def offer_row(
                 _take(nearest, column, i, score, normalize)
                 changed[count] = column
                 count += 1
-    return count
+    return count, summed

@@ -164,6 +164,17 @@ def test_a_long_sliding_stream_seldom_searches_its_whole_history(monkeypatch):
     np.testing.assert_allclose(stream.distances, gpusim.matrix_profile(x[600:], 128).distances, rtol=1e-6)
 
 
+def test_blocks_are_swept_where_ticks_prove_slow():
+    kinds = {}
+    for kind in "smooth", "noise":
+        x, stream = signals.make(kind, 20_096), gpusim.StreamingProfile(500, normalize=False, device="cpu")
+        for block in np.split(x, [20_000, 20_032, 20_064]):
+            stream.append(block)
+            assert len(stream.distances) == stream.stop - 499
+        kinds[kind] = isinstance(stream._state, Ticker)
+    assert kinds == {"smooth": False, "noise": True}
+
+
 def test_an_interrupted_tick_loses_nothing(monkeypatch):
     x, stream = signals.make("walk", 300), gpusim.StreamingProfile(12, history=200)
     for block in np.split(x, [290, 295]):

@@ -226,12 +226,7 @@ def _prepare(backend: Backend, part: Placed, tile: _Tile, near_lists: int | None
     if segment:
         segment.check_rows(positions)
     values, norms = backend.standardize(rows, positions, backend.xp.zeros(rows.width), 1.0, np.float64)
-    centred, sizes = backend.standardize(Rows.of(values, False), np.arange(len(values)), part.origin, 1.0, np.float64)
-    on_host = backend.download(norms)
-    if (large := np.isinf(on_host)).any():
-        raise too_large(f"query {tile.first + large.argmax()}")
-    if (gaps := np.isnan(on_host)).any():
-        sizes[backend.upload(gaps)] = np.nan
+    centred, sizes = backend.standardize(rows, positions, part.origin, 1.0, np.float64)
     features = centred if part.basis is None else centred @ part.basis
     queries, lists, xp = Queries(values, features, sizes), part.features.lists, backend.xp
     drift = 2 * feature_error(rows.width, features.shape[1], UNIT64)
@@ -241,7 +236,9 @@ def _prepare(backend: Backend, part: Placed, tile: _Tile, near_lists: int | None
     visits = Route(xp.empty(shape), xp.empty(shape, np.int32), waves, near_lists is not None)
     backend.route(part.lists, queries, drift, near, visits)
 
-    if (flat := on_host == 0).any():  # it ties with nearly every series, which bytes cannot show
+    if (large := np.isinf(backend.download(sizes))).any():
+        raise too_large(f"query {tile.first + large.argmax()}")
+    if (flat := backend.download(norms) == 0).any():  # it ties with nearly every series, which bytes cannot show
         flat, from_flats = backend.upload(flat), backend.upload(part.features.arrays["from_flats"])
         visits.bounds[:, flat] = xp.fmax(visits.bounds[:, flat], from_flats[:, None])
     return Search(part.lists, part.rows, queries, visits, Barred(part.segment.removed, tile.own), drift)

@@ -119,8 +119,9 @@ def normalize_channel(row: Array, start: int, length: int) -> None:
 @helper
 def normalize(rows: Rows, row: Array) -> None:
     if rows.normalize:
-        for channel in range(rows.channels):
-            normalize_channel(row, channel * rows.length, rows.length)
+        for first in range(2):  # a channel's last store overlaps the next one, whose loads would wait for it
+            for channel in range(first, rows.channels, 2):
+                normalize_channel(row, channel * rows.length, rows.length)
 
 
 @helper

@@ -14,6 +14,7 @@ from ..kernels.lists import padded
 from ..metrics.derived import Correlation
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.euclidean import Euclidean
+from ..metrics.packed import to_distance
 from ..runtime.arrays import MOST_VALUES
 from ..series.band import band_at
 
@@ -57,11 +58,8 @@ def _one_pair(x: np.ndarray, y: np.ndarray, metric: DTW | LCSS, normalize: bool)
     band = band_at(metric.band, longer)
     if longer > MOST_VALUES or shorter * (band + longer - shorter) > _UNINTERRUPTED_CELLS:
         return None
-    total = late.cpu("single").total
-    if isinstance(metric, LCSS):
-        distance = (shorter + total(pairs.LCSS, float(metric.epsilon), x, y, band, normalize)) / shorter
-    else:
-        distance = math.sqrt(total(pairs.DTW, 0.0, x, y, band, normalize))
+    kind, epsilon = (pairs.LCSS, float(metric.epsilon)) if isinstance(metric, LCSS) else (pairs.DTW, 0.0)
+    distance = to_distance(metric, late.cpu("single").total(kind, epsilon, x, y, band, normalize), shorter)
     narrow = x.dtype.char == y.dtype.char == "f"
     if not distance < (1e38 if narrow else math.inf):
         return None

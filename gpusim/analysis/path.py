@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..kernels import late
-from ..metrics.elastic import DTW, LCSS
+from ..metrics.elastic import DTW
 from ..metrics.euclidean import Euclidean
 from ..metrics.given import Given, require_comparable
 from ..metrics.metric import Metric, band_of, count_cells, measure_of, require_metric
-from ..metrics.packed import safe_scales
+from ..metrics.packed import safe_scales, to_distance
 from ..runtime.arrays import as_one, require_same_order
 from ..runtime.devices import cpu_backend
 from ..runtime.tiles import Job, ranges, run
@@ -33,8 +33,7 @@ def warping_path(x: Any, y: Any, metric: Metric = _UNBANDED, *, normalize: bool 
         return math.inf, np.empty((0, 2), np.int64)
     x, y, scale = sides
     cells, total = _cells(x, y, metric)
-    shorter = min(len(x), len(y))
-    return (shorter + total) / shorter if isinstance(metric, LCSS) else math.sqrt(total) / scale, cells
+    return to_distance(metric, total, min(len(x), len(y)), scale), cells
 
 
 @np.errstate(under="ignore")

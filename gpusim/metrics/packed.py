@@ -60,6 +60,11 @@ def to_distances(metric: Metric, totals: np.ndarray, shorter: np.ndarray | int, 
     return np.sqrt(totals, out=totals) if scale == 1 else np.sqrt(totals, dtype=np.float64) / scale
 
 
+def to_distance(metric: Metric, total: float, shorter: int, scale: float = 1.0) -> float:
+    """Of one pair, without NumPy's cost for a call."""
+    return (shorter + total) / shorter if isinstance(metric, LCSS) else math.sqrt(total) / scale
+
+
 def safe_scales(metric: Metric, sizes: np.ndarray) -> np.ndarray:
     """Powers of two that let series of these sizes be squared."""
     bits = np.frexp(sizes)[1]

@@ -126,7 +126,7 @@ class Ticker:
             self.windows, self.nearest, i, first, stop, carried, errors, stepping, stepping and self.mutual,
             self.window, self.exclusion, self.normalize, self.changed,
         )  # fmt: skip
-        self._work += _CALL_WORK + _COLUMN_WORK * (stop - first) + _SUMMED_WORK * summed * (self.window + 64)
+        self._work += _CALL_WORK + _COLUMN_WORK * max(stop - first, 0) + _SUMMED_WORK * summed * (self.window + 64)
         self.changed[count] = i
         self._stale += self.changed[: count + 1].tolist()
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..inputs import are_plain
-from ..kernels import late, pairs
+from ..kernels import late
 from ..kernels.lists import padded
 from ..metrics.derived import Correlation
 from ..metrics.elastic import DTW, LCSS
 from ..metrics.euclidean import Euclidean
+from ..metrics.metric import measure_of
 from ..metrics.packed import to_distance
 from ..runtime.arrays import MOST_VALUES
 from ..series.band import band_at
@@ -58,8 +59,7 @@ def _one_pair(x: np.ndarray, y: np.ndarray, metric: DTW | LCSS, normalize: bool)
     band = band_at(metric.band, longer)
     if longer > MOST_VALUES or shorter * (band + longer - shorter) > _UNINTERRUPTED_CELLS:
         return None
-    kind, epsilon = (pairs.LCSS, float(metric.epsilon)) if isinstance(metric, LCSS) else (pairs.DTW, 0.0)
-    distance = to_distance(metric, late.cpu("single").total(kind, epsilon, x, y, band, normalize), shorter)
+    distance = to_distance(metric, late.cpu("single").total(*measure_of(metric), x, y, band, normalize), shorter)
     narrow = x.dtype.char == y.dtype.char == "f"
     if not distance < (1e38 if narrow else math.inf):
         return None

@@ -22,7 +22,7 @@ from ..metrics.metric import (
     Metric,
     bands_of,
     gpu_cells,
-    measure_of,
+    matrix_measure_of,
     require_metric,
 )
 from ..metrics.packed import Packed, to_distances
@@ -108,7 +108,7 @@ def _fill(
     cells = tiling.typical_cells()
     worth = gpu_cells(cells) * out.size if out.size >= _FEWEST_GPU_PAIRS else 0
     backend = choose_backend(device, worth, held_bytes=held_bytes - out.nbytes + GPU_WORK_BYTES)
-    measure = pairs.Measure(pairs.EUCLIDEAN) if isinstance(metric, Euclidean) else measure_of(metric)
+    measure = matrix_measure_of(metric)
     dtype, scale = _arithmetic([packed for _, packed in sides], metric, out.dtype)
     shared = [Shared(_placed, packed, metric, scale, dtype) for _, packed in sides]
     compute = partial(_distances, shared, metric, measure, scale)

@@ -45,6 +45,11 @@ def measure_of(metric: Metric) -> pairs.Measure:
     return pairs.Measure(pairs.LCSS, float(metric.epsilon)) if isinstance(metric, LCSS) else pairs.Measure(pairs.DTW)
 
 
+def matrix_measure_of(metric: Metric) -> pairs.Measure:
+    """A whole matrix has a faster kernel for Euclidean distance."""
+    return pairs.Measure(pairs.EUCLIDEAN) if isinstance(metric, Euclidean) else measure_of(metric)
+
+
 def band_of(metric: Metric, length: int) -> int:
     return 0 if isinstance(metric, Euclidean) else band_at(metric.band, length)
 

@@ -11,9 +11,8 @@ import numpy as np
 from ..inputs import are_plain
 from ..kernels import late, pairs
 from ..kernels.lists import GROUP, padded
-from ..metrics.euclidean import Euclidean
 from ..metrics.limits import radius_bar, radius_floor
-from ..metrics.metric import Metric, band_of, count_cells, measure_of
+from ..metrics.metric import Metric, band_of, count_cells, matrix_measure_of
 from ..metrics.packed import to_distances
 from ..runtime.settings import current
 
@@ -67,6 +66,6 @@ def _totals(
         late.cpu("direct").normalized_windows(samples, length, windows := np.empty((count, step)))
         samples = windows.ravel()
     shared = np.arange(0, count * step, step), np.full(count, length), np.full(count, band_of(metric, length)), 1
-    measure = pairs.Measure(pairs.EUCLIDEAN) if isinstance(metric, Euclidean) else measure_of(metric)
+    measure = matrix_measure_of(metric)
     sides = pairs.Collection(query, *shared), pairs.Collection(samples, *shared)
     return late.cpu("elastic").matrix_totals(measure, *sides, range(1), range(count), (length, length))[0]

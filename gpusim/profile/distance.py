@@ -20,6 +20,7 @@ from .series import Series, prepare
 
 BYTES_PER_TILE_SAMPLE = 120
 _LONGEST_SUMMED = 64  # raw queries, for which that is faster than the windows' statistics
+_FEW_PRODUCTS = 64  # for a window; with fewer, a usual part takes no longer than handing it to a thread
 
 _Fill = Callable[[Backend, np.ndarray, np.ndarray, np.ndarray], None]  # from a query and a part of x, its results
 
@@ -32,7 +33,9 @@ def sliding_dot_product(query: Any, x: Any, *, normalize: bool = False, device: 
     if not normalize and may_be_cpu(device) and (dots := direct.dots(query, x)) is not None:
         return dots
     query, x = as_series(query, "query"), as_flat(x, "x")
-    return _by_parts(_normalized_dots if normalize else _dots, query, x, device)
+    if normalize:
+        return _by_parts(_normalized_dots, query, x, device)
+    return _by_parts(_dots, query, x, device, growth=4 if len(query) < _FEW_PRODUCTS else 1)
 
 
 def distance_profile(query: Any, x: Any, *, normalize: bool = True, device: Device = "auto") -> np.ndarray:
@@ -87,16 +90,14 @@ def to_score(distance: float, window: int, normalize: bool, scale: float) -> flo
     return distance**2 / (2 * window) if normalize else (distance * scale) ** 2
 
 
-def _by_parts(fill: _Fill, query: np.ndarray, x: np.ndarray, device: Device) -> np.ndarray:
+def _by_parts(fill: _Fill, query: np.ndarray, x: np.ndarray, device: Device, growth: int = 1) -> np.ndarray:
     """Parts stay in cache, and each has its own level and scale, so a spike slows only its own part."""
     require_fit(len(query), "query", x, "x")
     backend = choose_backend(device)  # "auto" is the CPU, which is done before the data would reach a GPU
     count = len(x) - len(query) + 1
     out = np.empty(count)
     most = tiles.affordable(backend, out.nbytes, BYTES_PER_TILE_SAMPLE)
-    size = max(min(backend.max_tile, most), 4 * len(query))
-    if fill is _dots and len(query) < _LONGEST_SUMMED:  # or handing a part to a thread takes as long as its products
-        size = min(4 * size, max(most, size))
+    size = max(min(growth * backend.max_tile, most), 4 * len(query))
     if len(query) > backend.longest_direct_query:  # whole transforms, and enough of them to repay the query's own
         kept = sliding.transform_size(len(query), len(x)) - len(query) + 1
         size = min(max(size, 4 * kept), most) // kept * kept or size
